@@ -1,0 +1,188 @@
+"""`discover` and `ci_test`: the stages joined, from data to an answer."""
+
+import math
+import time
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mgraph.compute import threads
+from mgraph.errors import (
+    MGraphError,
+    Name,
+    as_list,
+    check_between,
+    check_known,
+    check_whole,
+    checks_keywords,
+)
+from mgraph.findings import Findings
+from mgraph.graph.knowledge import Knowledge
+from mgraph.independence.contingency import ContingencyTest
+from mgraph.independence.function import FunctionTest
+from mgraph.independence.questions import CITest, padded
+from mgraph.independence.registry import check_kinds, describe, get_test
+from mgraph.missingness import deletion, mvpc
+from mgraph.missingness.causes import find_causes
+from mgraph.missingness.correction import METHODS, Correction
+from mgraph.report.progress import reporting
+from mgraph.result import Result
+from mgraph.search import pc
+from mgraph.search.colliders import RULES
+from mgraph.search.pace import Pace, Progress
+from mgraph.table.derived import find_derivations
+from mgraph.table.intake import as_frame, take_in
+from mgraph.table.table import Table
+
+SEARCHES = ("auto", "pc")
+STRATEGIES = ("auto", "listwise", "testwise", *METHODS)
+DEFAULT_ALPHA = 0.01
+
+
+@checks_keywords
+def discover(
+    data: Any,
+    *,
+    search: str = "auto",
+    missing: str = "auto",
+    test: Any = "auto",
+    alpha: float | None = None,
+    colliders: str = "max-p",
+    max_depth: int | None = None,
+    time_limit: float | None = None,
+    knowledge: Knowledge | None = None,
+    kinds: Mapping[Name, str] | None = None,
+    seed: int = 0,
+    n_jobs: int | None = None,
+    progress: bool | Callable[[Progress], None] | None = None,
+) -> Result:
+    """Learn a causal graph, and why values are missing, from a DataFrame, an array or a path.
+
+    docs/discover.md describes each option, and the result.
+    """
+    started = time.monotonic()
+    check_known("search", [search], SEARCHES)
+    check_known("rule for colliders", [colliders], RULES)
+    check_whole("seed", seed, 0)
+    alpha = DEFAULT_ALPHA if alpha is None else alpha
+    check_between("alpha", alpha, 0, 1)
+    if max_depth is not None:
+        check_whole("max_depth", max_depth, 0)
+    if time_limit is not None:
+        check_between("time_limit", time_limit, 0, math.inf)
+    knowledge = Knowledge() if knowledge is None else knowledge
+    if not isinstance(knowledge, Knowledge):
+        raise MGraphError(f"knowledge must be an mgraph.Knowledge, not {knowledge!r}.")
+    ci = get_test(test)
+    missing, notes = _choose_strategy(missing, ci)
+    frame = as_frame(data, kinds)
+    knowledge.check_names(frame.columns)
+
+    with threads(n_jobs), reporting(progress) as report:
+        intake = take_in(frame, kinds, knowledge.names, isinstance(ci, ContingencyTest))
+        table = intake.table()
+        check_kinds(ci, table)
+        constraints = knowledge.constraints(table.names)
+        derivations = find_derivations(table)
+        pace = Pace(_batch_size(table, ci), report=report)
+
+        # The causes get a share of the time, so that a limit never leaves the graph unsearched.
+        pace.deadline = time.monotonic() + (time_limit or math.inf) / 3
+        causes = find_causes(table, ci, derivations, pace)
+        pace.deadline = started + (time_limit or math.inf)
+
+        delete = deletion.listwise if missing == "listwise" else deletion.testwise
+        ask = deletion.unless_determined(delete(table, ci), derivations)
+        skeleton = pc.find_skeleton(ask, constraints, alpha, pace, max_depth)
+        uncorrected = skeleton.evidence.p.copy()
+        if missing in METHODS and any(m.causes for m in causes.mechanisms.values()):
+            correction = Correction(table, ci, causes.mechanisms, missing)
+            ask = mvpc.corrected_where_it_matters(ask, correction, alpha)
+            suspects = mvpc.suspects(skeleton, causes.mechanisms)
+            skeleton.search(ask, mvpc.STAGE, suspects, mvpc.MAX_SETS)
+        pattern = pc.orient(skeleton, ask, constraints, colliders, table.names)
+
+    options = {
+        "search": "pc",
+        "missing": missing,
+        "test": describe(ci, table),
+        "alpha": float(alpha),
+        "colliders": colliders,
+        "max_depth": None if max_depth is None else int(max_depth),
+        "time_limit": None if time_limit is None else float(time_limit),
+        "seed": int(seed),
+    }
+    findings = Findings(intake, table, derivations, causes, skeleton, uncorrected, pattern)
+    return findings.result(options, knowledge, constraints, notes)
+
+
+def _choose_strategy(missing: str, test: CITest) -> tuple[str, list[str]]:
+    check_known("strategy for missing values", [missing], STRATEGIES)
+    if missing != "auto" and (test.takes_weights or missing not in METHODS):
+        return missing, []
+    if test.takes_weights:
+        return "mvpc", []
+    reason = f"The test {test.name!r} takes no weights, which a correction needs."
+    if missing == "auto":
+        return "testwise", [f"{reason} Test-wise deletion was used."]
+    raise MGraphError(f"{reason} Give it a `weights` parameter, or use missing='testwise'.")
+
+
+def _batch_size(table: Table, test: CITest) -> int:
+    """About a second's worth of questions, at the most."""
+    return 16 if isinstance(test, FunctionTest) else int(np.clip(4e8 / table.rows, 200, 40_000))
+
+
+@dataclass(frozen=True)
+class CIResult:
+    #: NaN if the question is untestable.
+    p_value: float
+    statistic: float
+    #: The rows used.
+    n: int
+    #: How many independent, unweighted rows those are worth.
+    effective_n: float
+
+
+@checks_keywords
+def ci_test(
+    data: Any,
+    x: Name,
+    y: Name,
+    given: Name | Iterable[Name] = (),
+    *,
+    test: Any = "auto",
+    missing: str = "testwise",
+    kinds: Mapping[Name, str] | None = None,
+    seed: int = 0,
+) -> CIResult:
+    """Test x ⊥ y | given. An array's columns go by position, or as X1, X2 and so on."""
+    check_whole("seed", seed, 0)
+    ci = get_test(test)
+    missing, _ = _choose_strategy(missing, ci)
+    frame = as_frame(data, kinds)
+    names = [x, y, *as_list(() if given is None else given)]
+    if isinstance(data, np.ndarray | list):
+        by_position = dict(enumerate(frame.columns))
+        names = [by_position.get(name, name) for name in names]  # type: ignore[arg-type]
+    check_known("column", [*names, *(kinds or ())], dict.fromkeys(frame.columns))
+    if len(set(names)) < len(names):
+        raise MGraphError(f"{max(names, key=names.count)!r} stands twice among x, y and given.")
+    if missing == "testwise":
+        frame, kinds = frame[names], {n: k for n, k in (kinds or {}).items() if n in names}
+
+    with threads(None):
+        intake = take_in(frame, kinds, names, isinstance(ci, ContingencyTest))
+        if not intake.set_aside.keys().isdisjoint(names):
+            return CIResult(math.nan, math.nan, len(frame[names].dropna()), 0.0)
+        table = intake.table()
+        question = padded([[table.names.index(name) for name in names]])
+        check_kinds(ci, Table([table.columns[index] for index in question[0]]))
+        ask = (deletion.listwise if missing == "listwise" else deletion.testwise)(table, ci)
+        if missing in METHODS:
+            causes = find_causes(table, ci, find_derivations(table), Pace())
+            ask = mvpc.corrected(ask, Correction(table, ci, causes.mechanisms, missing))
+        answer = ask(question)[0]
+    return CIResult(*answer[["p", "statistic"]].item(), int(answer["rows"]), float(answer["size"]))

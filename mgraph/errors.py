@@ -1,0 +1,74 @@
+"""Errors that are the caller's to fix, and the checks that raise them."""
+
+import difflib
+import functools
+import inspect
+import numbers
+from collections.abc import Callable, Collection, Iterable
+from typing import ParamSpec, TypeVar
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+Name = str | int
+"""The label of a column or of a node."""
+
+
+class MGraphError(ValueError):
+    """The base of every error that is the caller's to fix."""
+
+
+class KeywordError(MGraphError, TypeError):
+    """A keyword that the function does not take."""
+
+
+def unknown(what: str, name: object, known: Iterable[object]) -> str:
+    """Say that `name` is not among `known`, and offer the nearest that is."""
+    by_spelling = {str(option).casefold(): option for option in known}
+    message = f"Unknown {what} {name!r}."
+    for nearest in difflib.get_close_matches(str(name).casefold(), by_spelling, 1, cutoff=0.4):
+        message += f" Did you mean {by_spelling[nearest]!r}?"
+    if 0 < len(by_spelling) <= 12:
+        message += f" The choices are {', '.join(map(repr, by_spelling.values()))}."
+    return message
+
+
+def check_known(what: str, names: Iterable[object], known: Collection[object]) -> None:
+    for name in names:
+        try:
+            is_known = name in known
+        except TypeError:  # Unhashable, so not a name at all.
+            is_known = False
+        if not is_known:
+            raise MGraphError(unknown(what, name, known))
+
+
+def check_whole(option: str, value: object, minimum: int) -> None:
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < minimum:
+        raise MGraphError(f"{option} must be a whole number of {minimum} or more, not {value!r}.")
+
+
+def check_between(option: str, value: object, low: float, high: float) -> None:
+    if not isinstance(value, numbers.Real) or not low < float(value) < high:
+        raise MGraphError(f"{option} must be a number between {low} and {high}, not {value!r}.")
+
+
+def as_list(names: object) -> list:
+    """Read one name as a list of one, so that "age" never becomes "a", "g" and "e"."""
+    if isinstance(names, str) or not isinstance(names, Iterable):
+        return [names]
+    return list(names)
+
+
+def checks_keywords(function: Callable[P, T]) -> Callable[P, T]:
+    """Make a misspelt keyword an error that offers the nearest real one."""
+    keywords = [name for name in inspect.signature(function).parameters if name != "self"]
+
+    @functools.wraps(function)
+    def checked(*args: P.args, **kwargs: P.kwargs) -> T:
+        for keyword in kwargs:
+            if keyword not in keywords:
+                raise KeywordError(unknown("keyword", keyword, keywords))
+        return function(*args, **kwargs)
+
+    return checked

@@ -1,0 +1,1 @@
+"""Simulated tables, metrics, and comparisons with causal-learn."""

@@ -1,0 +1,74 @@
+"""How far a learned graph is from the truth, or from what experts know."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from mgraph.errors import check_known
+from mgraph.graph.graph import Edge, Graph, Node, reverse
+from mgraph.graph.knowledge import Knowledge
+
+
+@dataclass(frozen=True)
+class Scores:
+    """A precision or recall with nothing to count is NaN."""
+
+    #: The pairs whose edge differs in presence or in marks.
+    shd: int
+    #: The pairs whose edge differs in presence.
+    skeleton_errors: int
+    adjacency_precision: float
+    adjacency_recall: float
+    arrow_precision: float
+    arrow_recall: float
+
+
+def compare_graphs(learned: Graph | Sequence[Edge], truth: Graph) -> Scores:
+    """Score `learned` against `truth` as it stands: for a search, pass `cpdag(dag)`."""
+    found = _marks(learned.edges if isinstance(learned, Graph) else learned)
+    true = _marks(truth.edges)
+    check_known("node", (source for source, _ in found), dict.fromkeys(truth.nodes))
+    heads = [{pair for pair, mark in marks.items() if mark[2] == ">"} for marks in (found, true)]
+    return Scores(
+        sum(found.get(pair) != true.get(pair) for pair in found.keys() | true.keys()) // 2,
+        len(found.keys() ^ true.keys()) // 2,
+        *precision_and_recall(set(found), set(true)),
+        *precision_and_recall(*heads),
+    )
+
+
+def _marks(edges: Iterable[Edge]) -> dict[tuple[Node, Node], str]:
+    marks = {}
+    for source, target, mark in edges:
+        marks[source, target], marks[target, source] = mark, reverse(mark)
+    return marks
+
+
+def precision_and_recall(found: set, true: set) -> tuple[float, float]:
+    hits = len(found & true)
+    return hits / len(found) if found else math.nan, hits / len(true) if true else math.nan
+
+
+def cause_pairs(causes: Mapping[Any, Iterable[Node]]) -> set[tuple[Node, Node]]:
+    """Causes of missingness as (cause, incomplete column), for `precision_and_recall`."""
+    return {(cause, name) for name, found in causes.items() for cause in found}
+
+
+def violated_knowledge(graph: Graph, knowledge: Knowledge) -> list[str]:
+    """One line for each constraint that `graph` breaks, whichever tool learned it."""
+    knowledge.check_names(graph.nodes)
+    tier: Mapping[Any, int] = knowledge.tier_of
+    forbidden = set(knowledge.forbidden)
+    broken = [
+        f"{cause} --> {effect} is required"
+        for cause, effect in knowledge.required
+        if graph.mark(cause, effect) != "-->"
+    ]
+    for a, b, mark in graph.edges:
+        against_time = a in tier and b in tier and tier[a] > tier[b]
+        if mark == "-->" and against_time:
+            broken.append(f"{a} --> {b} runs against the tiers")
+        elif (a, b) in forbidden and (mark == "-->" or (b, a) in forbidden):
+            broken.append(f"{a} {mark} {b} is forbidden")
+    return broken

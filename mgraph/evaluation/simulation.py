@@ -1,0 +1,208 @@
+"""Tables with a known m-graph: the protocol of Tu et al. (AISTATS 2019), and its variations."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from mgraph.errors import MGraphError, check_between, check_known, check_whole, checks_keywords
+from mgraph.graph.graph import Graph
+from mgraph.graph.missingness_graph import MGraph
+from mgraph.search.meek import cpdag
+
+MECHANISMS = ("mar", "mnar", "mcar", "self-masking", "none")
+LINKS = ("step", "logistic")
+NOISES = ("gaussian", "exponential", "uniform")
+COLUMNS = ("continuous", "discrete", "mixed")
+DISCRETE_KINDS = ("binary", "ordinal", "nominal")
+
+
+@dataclass(frozen=True)
+class Simulation:
+    #: The table as a researcher would get it.
+    data: pd.DataFrame
+    #: The same table before any cell was hidden.
+    complete: pd.DataFrame
+    #: The true DAG, with its latents.
+    dag: Graph
+    mgraph: MGraph
+
+    @property
+    def cpdag(self) -> Graph:
+        return cpdag(self.dag)
+
+
+@checks_keywords
+def simulate(
+    variables: int = 20,
+    rows: int = 1000,
+    *,
+    mechanism: str = "mar",
+    degree: float = 2.0,
+    incomplete: float = 0.5,
+    missing_rate: float | None = None,
+    causes: int = 1,
+    link: str = "step",
+    noise: str = "gaussian",
+    columns: str = "continuous",
+    latents: int = 0,
+    seed: int = 0,
+) -> Simulation:
+    """Draw a random DAG, a table from it, and the cells to hide. See docs/evaluation.md.
+
+    One seed gives the same DAG for any `rows`, and the same complete table for any `mechanism`.
+    """
+    mechanism = str(mechanism).lower()
+    for option, value, choices in [
+        ("mechanism", mechanism, MECHANISMS),
+        ("link", link, LINKS),
+        ("noise", noise, NOISES),
+        ("columns", columns, COLUMNS),
+    ]:
+        check_known(option, [value], choices)
+    for option, count, least in [
+        ("variables", variables, 2),
+        ("rows", rows, 2),
+        ("causes", causes, 1),
+        ("latents", latents, 0),
+        ("seed", seed, 0),
+    ]:
+        check_whole(option, count, least)
+    if degree != 0:
+        check_between("degree", degree, 0, np.inf)
+    if incomplete not in (0, 1):
+        check_between("incomplete", incomplete, 0, 1)
+    if missing_rate is not None:
+        check_between("missing_rate", missing_rate, 0, 1)
+
+    structure, values, hiding = np.random.default_rng(seed).spawn(3)
+    weights = _random_dag(variables, latents, degree, structure)
+    # Names are dealt at random, so that column order says nothing of causal order.
+    names = [f"L{i + 1}" for i in range(latents)]
+    names += [f"X{i + 1}" for i in structure.permutation(variables)]
+    offered = {"continuous": ["continuous"], "discrete": DISCRETE_KINDS}.get(
+        columns, ["continuous"] * 3 + list(DISCRETE_KINDS)
+    )
+    kinds = ["continuous"] * latents + list(structure.choice(offered, variables))
+    signals, cells = _sample(weights, kinds, rows, noise, values)
+
+    count = 0 if mechanism == "none" else round(variables * incomplete)
+    plan = _choose_causes(weights[latents:, latents:] != 0, count, causes, mechanism, structure)
+    plan = {latents + x: [latents + cause for cause in found] for x, found in plan.items()}
+    header = [f"X{i + 1}" for i in range(variables)]
+    complete = pd.DataFrame(dict(zip(names, cells, strict=True)))[header]
+    data = complete.copy()
+    for x, found in plan.items():
+        hidden = hiding.random(rows) < _chance_missing(signals[found], link, missing_rate, hiding)
+        data[names[x]] = data[names[x]].mask(
+            hiding.permutation(hidden) if mechanism == "mcar" else hidden
+        )
+
+    dag = Graph([(names[a], names[b]) for a, b in np.argwhere(weights)], header + names[:latents])
+    missingness = {
+        names[x]: [] if mechanism == "mcar" else [names[cause] for cause in found]
+        for x, found in plan.items()
+    }
+    return Simulation(data, complete, dag, MGraph(dag.edges, missingness, names[:latents], header))
+
+
+def _random_dag(
+    variables: int, latents: int, degree: float, rng: np.random.Generator
+) -> np.ndarray:
+    """Edge weights in causal order. Latents come first, each confounding two variables."""
+    chance = degree / (variables - 1)
+    for _ in range(200):  # A tiny or empty graph cannot have the protocol's two colliders.
+        edges = np.triu(rng.random((variables, variables)) < chance, 1)
+        if len(_colliders(edges)) >= 2:
+            break
+    edges = np.pad(edges, (latents, 0))
+    for latent in range(latents):
+        edges[latent, latents + rng.choice(variables, 2, replace=False)] = True
+    return edges * rng.uniform(0.1, 1, edges.shape)
+
+
+def _colliders(edges: np.ndarray) -> dict[int, list[int]]:
+    """For each unshielded collider, the parents that take part in one."""
+    apart = ~(edges | edges.T | np.eye(len(edges), dtype=bool))
+    found = {}
+    for child in range(len(edges)):
+        parents = np.flatnonzero(edges[:, child])
+        if involved := parents[apart[np.ix_(parents, parents)].any(axis=1)].tolist():
+            found[child] = involved
+    return found
+
+
+def _sample(
+    weights: np.ndarray, kinds: list[str], rows: int, noise: str, rng: np.random.Generator
+) -> tuple[np.ndarray, list]:
+    """Each variable's effect on its children, and the cells that the table shows.
+
+    A discrete variable acts through its level alone, so the table is Markov to the DAG.
+    """
+    draw = {
+        "gaussian": lambda: rng.standard_normal(rows),
+        "exponential": lambda: rng.standard_exponential(rows) - 1,
+        "uniform": lambda: rng.uniform(-(3**0.5), 3**0.5, rows),
+    }[noise]
+    signals = np.empty((len(kinds), rows))
+    cells: list = []
+    for node, kind in enumerate(kinds):
+        parents = np.flatnonzero(weights[:, node])
+        signal = weights[parents, node] @ signals[parents] + draw()
+        if kind == "continuous":
+            signals[node] = signal
+            # Shifted and rescaled, so that variance says nothing of causal order.
+            cells.append(signal / signal.std() * rng.uniform(0.5, 5) + rng.uniform(-10, 10))
+            continue
+        levels = 2 if kind == "binary" else int(rng.integers(3, 5))
+        shares = (np.arange(1, levels) + rng.uniform(-0.3, 0.3, levels - 1)) / levels
+        level = np.searchsorted(np.quantile(signal, shares), signal)
+        effect = rng.permutation(levels)[level] if kind == "nominal" else level
+        signals[node] = (effect - effect.mean()) / (effect.std() or 1) * signal.std()
+        cells.append(rng.permutation(list("abcd"))[level] if kind == "nominal" else level * 1.0)
+    return signals, cells
+
+
+def _choose_causes(
+    edges: np.ndarray, count: int, causes: int, mechanism: str, rng: np.random.Generator
+) -> dict[int, list[int]]:
+    """Choose `count` incomplete variables, half of them hidden by a child that is a collider."""
+    size = len(edges)
+    plan: dict[int, list[int]] = {}
+    colliders = _colliders(edges)
+    used: list[int] = []
+    for collider in rng.permutation(list(colliders)).tolist():
+        free = [x for x in colliders[collider] if x not in plan and x not in used]
+        if free and collider not in plan and len(used) < count // 2:
+            plan[int(rng.choice(free))] = [collider]
+            used.append(collider)
+    if mechanism == "mnar":
+        plan |= {collider: [] for collider in used}
+    others = [x for x in rng.permutation(size).tolist() if x not in plan]
+    others.sort(key=lambda x: x in used)
+    plan |= {x: [] for x in others[: count - len(plan)]}
+
+    complete = [x for x in range(size) if x not in plan]
+    if mechanism == "mar" and (len(complete) < causes or any(x in plan for x in used)):
+        raise MGraphError("Under MAR every cause is complete: lower `incomplete` or `causes`.")
+    for x, found in plan.items():
+        pool = complete if len(complete) >= causes else range(size)
+        offered = [cause for cause in pool if cause != x and cause not in found]
+        found += rng.permutation(offered)[: causes - len(found)].tolist()
+        if mechanism == "self-masking":
+            found[0] = x
+    return plan
+
+
+def _chance_missing(
+    signals: np.ndarray, link: str, rate: float | None, rng: np.random.Generator
+) -> np.ndarray:
+    """High where the causes' standardised sum is low: a step from 0.9 to 0.1, or a slope."""
+    score = (signals / (signals.std(axis=1, keepdims=True) + 1e-12)).sum(axis=0)
+    low, high = (0.1, 0.9) if rate is None else (min(0.1, rate / 2), max(0.9, (1 + rate) / 2))
+    share = rng.uniform(0.1, 0.7) if rate is None else (rate - low) / (high - low)
+    cut = np.quantile(score, share)
+    if link == "logistic":
+        return 1 / (1 + np.exp(2 * (score - cut) / (score.std() or 1)))
+    # A discrete cause may have its top level at the cut, and must still make a difference.
+    return np.where((score <= cut) & (score < score.max()), high, low)

@@ -1,0 +1,1 @@
+"""Graphs, m-graphs, d-separation and background knowledge."""

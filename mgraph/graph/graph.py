@@ -1,0 +1,166 @@
+"""A graph whose edges carry a mark at each end: a DAG, a CPDAG or a PAG."""
+
+import graphlib
+from collections.abc import Hashable, Iterable, Sequence
+from typing import Any, NamedTuple
+
+from mgraph.errors import MGraphError, check_known, checks_keywords
+
+Node = Hashable
+
+MARKS = ("-->", "---", "<->", "o->", "o-o", "--o")
+_MIRROR = str.maketrans("<>", "><")
+
+
+class Edge(NamedTuple):
+    source: Node
+    target: Node
+    mark: str
+
+
+def reverse(mark: str) -> str:
+    """The same edge, read from its other end."""
+    return mark[::-1].translate(_MIRROR)
+
+
+def find_cycle(arrows: Iterable[tuple[Node, Node]]) -> list[Node]:
+    """A directed cycle, from a node back to itself; empty if there is none."""
+    sorter: graphlib.TopologicalSorter[Node] = graphlib.TopologicalSorter()
+    for source, target in arrows:
+        sorter.add(target, source)
+    try:
+        sorter.prepare()
+    except graphlib.CycleError as error:
+        return list(error.args[1])
+    return []
+
+
+class Graph:
+    """An immutable graph with at most one edge for each pair, and no directed cycle.
+
+    An edge is `(source, target)` for an arrow, or `(source, target, mark)`.
+    `nodes` sets the order of the nodes, and adds those that have no edge.
+    """
+
+    @checks_keywords
+    def __init__(self, edges: Iterable[Sequence[Any]] = (), nodes: Iterable[Node] = ()) -> None:
+        self._marks: dict[Node, dict[Node, str]] = {node: {} for node in nodes}
+        for edge in edges:
+            if isinstance(edge, str) or not isinstance(edge, Sequence) or len(edge) not in (2, 3):
+                raise MGraphError(f"An edge is (source, target[, mark]), not {edge!r}.")
+            self._add(*edge)
+        if cycle := find_cycle(self.arrows):
+            raise MGraphError(f"The edges form a cycle: {' --> '.join(map(str, cycle))}.")
+
+    def _add(self, source: Node, target: Node, mark: str = "-->") -> None:
+        if mark not in ("<--", "<-o", "o--"):
+            check_known("edge mark", [mark], MARKS)
+        if source == target:
+            raise MGraphError(f"An edge cannot join {source!r} to itself.")
+        if self._marks.setdefault(source, {}).setdefault(target, mark) != mark:
+            raise MGraphError(f"There are two different edges between {source!r} and {target!r}.")
+        self._marks.setdefault(target, {})[source] = reverse(mark)
+
+    @property
+    def nodes(self) -> list[Node]:
+        return list(self._marks)
+
+    @property
+    def edges(self) -> list[Edge]:
+        """Each edge once, in the order of the nodes."""
+        place = {node: index for index, node in enumerate(self._marks)}
+        return [
+            Edge(source, target, mark)
+            for source, marks in self._marks.items()
+            for target, mark in sorted(marks.items(), key=lambda item: place[item[0]])
+            if mark in MARKS and (mark != reverse(mark) or place[source] < place[target])
+        ]
+
+    @property
+    def arrows(self) -> list[tuple[Node, Node]]:
+        return [(source, target) for source, target, mark in self.edges if mark == "-->"]
+
+    def mark(self, source: Node, target: Node) -> str | None:
+        """The edge read from `source` to `target`, such as "<--"; None if there is none."""
+        check_known("node", (source, target), self._marks)
+        return self._marks[source].get(target)
+
+    def is_adjacent(self, a: Node, b: Node) -> bool:
+        return self.mark(a, b) is not None
+
+    def neighbours(self, node: Node) -> list[Node]:
+        check_known("node", [node], self._marks)
+        return list(self._marks[node])
+
+    def parents(self, node: Node) -> list[Node]:
+        return [other for other in self.neighbours(node) if self._marks[node][other] == "<--"]
+
+    def children(self, node: Node) -> list[Node]:
+        return [other for other in self.neighbours(node) if self._marks[node][other] == "-->"]
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Graph) and self._marks == other._marks
+
+    def __repr__(self) -> str:
+        return f"Graph({[tuple(edge) for edge in self.edges]}, nodes={self.nodes})"
+
+    def to_networkx(self) -> Any:
+        """A `DiGraph` whose arcs have a `mark`. A symmetric edge becomes an arc each way."""
+        import networkx as nx
+
+        graph = nx.DiGraph()
+        graph.add_nodes_from(self.nodes)
+        for source, target, mark in self.edges:
+            graph.add_edge(source, target, mark=mark)
+            if mark == reverse(mark):
+                graph.add_edge(target, source, mark=mark)
+        return graph
+
+    @classmethod
+    def from_networkx(cls, graph: Any) -> "Graph":
+        """Read the `mark` of each arc. With none, one arc is `-->` and an arc each way `---`."""
+        edges = [
+            (source, target, mark or ("---" if graph.has_edge(target, source) else "-->"))
+            for source, target, mark in graph.edges(data="mark")
+        ]
+        return cls(edges, graph.nodes)
+
+    def to_causal_learn(self) -> Any:
+        """A causal-learn `GeneralGraph`, whose node names are text."""
+        from causallearn.graph.Edge import Edge as PeerEdge
+        from causallearn.graph.Endpoint import Endpoint
+        from causallearn.graph.GeneralGraph import GeneralGraph
+        from causallearn.graph.GraphNode import GraphNode
+
+        names = [str(node) for node in self.nodes]
+        if len(set(names)) < len(names):
+            raise MGraphError(f"Two nodes are both written {max(names, key=names.count)!r}.")
+        nodes = {node: GraphNode(str(node)) for node in self.nodes}
+        ends = {"-": Endpoint.TAIL, "o": Endpoint.CIRCLE, "<": Endpoint.ARROW, ">": Endpoint.ARROW}
+        graph = GeneralGraph(list(nodes.values()))
+        for source, target, mark in self.edges:
+            graph.add_edge(PeerEdge(nodes[source], nodes[target], ends[mark[0]], ends[mark[2]]))
+        return graph
+
+    @classmethod
+    def from_causal_learn(cls, graph: Any, nodes: Sequence[Node] | None = None) -> "Graph":
+        """Read a `GeneralGraph`, or what `pc` returns. `nodes` renames the nodes by position."""
+        return cls(*read_causal_learn(graph, nodes))
+
+
+def read_causal_learn(graph: Any, nodes: Sequence[Node] | None) -> tuple[list[Edge], list[Node]]:
+    """The edges and nodes of a causal-learn graph, which may hold a cycle."""
+    graph = getattr(graph, "G", graph)
+    names = list(graph.get_node_names() if nodes is None else nodes)
+    ends = graph.graph  # ends[i, j] is the mark at i of the edge between i and j.
+    if len(names) != len(ends):
+        raise MGraphError(f"The graph has {len(ends)} nodes, but {len(names)} names were given.")
+    symbols = {-1: "-", 1: "<", 2: "o"}
+    edges = []
+    for i, j in zip(*ends.nonzero(), strict=True):
+        if ends[i, j] not in symbols:
+            raise MGraphError(f"There are two edges between {names[i]!r} and {names[j]!r}.")
+        mark = f"{symbols[ends[i, j]]}-{reverse(symbols.get(ends[j, i], '-'))}"
+        if mark in MARKS and (mark != reverse(mark) or i < j):
+            edges.append(Edge(names[i], names[j], mark))
+    return edges, names

@@ -1,0 +1,98 @@
+"""What is known before the data: time order, and edges that must or must not be there."""
+
+import itertools
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from mgraph.errors import MGraphError, Name, as_list, check_known, checks_keywords
+from mgraph.graph.graph import find_cycle
+
+
+@dataclass(frozen=True)
+class Constraints:
+    """Knowledge by column position. Entry [a, b] of a matrix is about the arrow a --> b."""
+
+    required: np.ndarray
+    forbidden: np.ndarray
+    #: True where a is in a later tier than b.
+    later: np.ndarray
+
+
+class Knowledge:
+    """`tiers` are groups of columns, earliest first: no column causes one in an earlier tier.
+
+    `required` and `forbidden` are arrows, as (cause, effect). Forbid a pair both ways to rule
+    out any edge between them. A column in no tier is unconstrained.
+    """
+
+    @checks_keywords
+    def __init__(
+        self,
+        tiers: Iterable[Iterable[Name]] | None = None,
+        required: Iterable[Sequence[Name]] | None = None,
+        forbidden: Iterable[Sequence[Name]] | None = None,
+    ) -> None:
+        self.tiers = tuple(tuple(as_list(tier)) for tier in as_list(() if tiers is None else tiers))
+        self.required = _arrows("required", required)
+        self.forbidden = _arrows("forbidden", forbidden)
+        self.tier_of: dict[Name, int] = {}
+        for number, tier in enumerate(self.tiers):
+            for name in tier:
+                if self.tier_of.setdefault(name, number) != number:
+                    raise MGraphError(f"{name!r} is in two tiers.")
+        #: Every column that the knowledge names.
+        self.names = list(
+            dict.fromkeys(itertools.chain(*self.tiers, *self.required, *self.forbidden))
+        )
+        self._check_requirements()
+
+    def _check_requirements(self) -> None:
+        for cause, effect in set(self.required).intersection(self.forbidden):
+            raise MGraphError(f"{cause} --> {effect} is both required and forbidden.")
+        if cycle := find_cycle(self.required):
+            raise MGraphError(f"The required edges form a cycle: {' --> '.join(map(str, cycle))}.")
+        # A fence after each tier turns a required path that runs back in time into a cycle.
+        fences = [object() for _ in range(len(self.tiers) + 1)]
+        order: list[tuple[object, object]] = list(itertools.pairwise(fences))
+        for name, tier in self.tier_of.items():
+            order += [(fences[tier], name), (name, fences[tier + 1])]
+        if cycle := find_cycle([*order, *self.required]):
+            steps = [
+                f"{a} --> {b}" for a, b in itertools.pairwise(cycle) if (a, b) in self.required
+            ]
+            raise MGraphError(f"Requiring {' and '.join(steps)} contradicts the tiers.")
+
+    def check_names(self, columns: Iterable[Name]) -> None:
+        check_known("column in the knowledge:", self.names, dict.fromkeys(columns))
+
+    def constraints(self, columns: Sequence[Name]) -> Constraints:
+        """The knowledge about `columns`. What it says of other columns is left out."""
+        size = len(columns)
+        place = dict.fromkeys(self.names, size) | {name: i for i, name in enumerate(columns)}
+
+        def matrix(arrows: tuple[tuple[Name, Name], ...]) -> np.ndarray:
+            ends = np.fromiter(map(place.get, itertools.chain(*arrows)), int, 2 * len(arrows))
+            marked = np.zeros((size + 1, size + 1), bool)
+            marked[ends[::2], ends[1::2]] = True
+            return marked[:size, :size]
+
+        tier = np.array([self.tier_of.get(name, np.nan) for name in columns])
+        later = tier[:, None] > tier
+        return Constraints(matrix(self.required), matrix(self.forbidden) | later, later)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Knowledge) and vars(self) == vars(other)
+
+    def __repr__(self) -> str:
+        return f"Knowledge({self.tiers}, required={self.required}, forbidden={self.forbidden})"
+
+
+def _arrows(option: str, arrows: Iterable[Sequence[Name]] | None) -> tuple[tuple[Name, Name], ...]:
+    pairs = []
+    for arrow in as_list(() if arrows is None else arrows):
+        if not isinstance(arrow, tuple | list) or len(arrow) != 2:
+            raise MGraphError(f"Each {option} edge is a pair (cause, effect), not {arrow!r}.")
+        pairs.append((arrow[0], arrow[1]))
+    return tuple(pairs)

@@ -1,0 +1,79 @@
+"""d-separation (Pearl, Causality, 2009, section 1.2.3).
+
+A path is blocked by a set Z if Z holds one of its non-colliders, or if it has a collider with no
+descendant in Z. Two nodes are d-separated by Z when Z blocks every path between them. They are
+then independent given Z in every law that the DAG can generate.
+"""
+
+from collections.abc import Collection, Iterable
+
+from mgraph.errors import MGraphError
+from mgraph.graph.graph import Graph, Node
+
+
+class Dag:
+    """A DAG laid out for many queries. Undirected edges are oriented as `_extension` says."""
+
+    def __init__(self, graph: Graph) -> None:
+        self.parents = _extension(graph)
+        self.children: dict[Node, list[Node]] = {node: [] for node in self.parents}
+        for child, parents in self.parents.items():
+            for parent in parents:
+                self.children[parent].append(child)
+
+    def ancestors(self, nodes: Iterable[Node]) -> set[Node]:
+        """The nodes themselves, and all their ancestors."""
+        found, waiting = set(), list(nodes)
+        while waiting:
+            if (node := waiting.pop()) not in found:
+                found.add(node)
+                waiting += self.parents[node]
+        return found
+
+    def reached(self, sources: Iterable[Node], given: Collection[Node]) -> set[Node]:
+        """The nodes at which an open path from `sources` ends (Shachter's Bayes ball)."""
+        waiting = [(node, True) for node in sources]
+        seen = set(waiting)
+        while waiting:
+            node, from_child = waiting.pop()
+            is_given = node in given
+            steps = [] if is_given else [(child, False) for child in self.children[node]]
+            # Going up continues through a free node, and bounces off a given one: that is how
+            # a given descendant opens a collider.
+            if from_child != is_given:
+                steps += [(parent, True) for parent in self.parents[node]]
+            waiting += [step for step in steps if step not in seen]
+            seen.update(steps)
+        return {node for node, _ in seen}
+
+    def separates(self, x: Iterable[Node], y: Iterable[Node], given: Collection[Node]) -> bool:
+        return self.reached(x, given).isdisjoint(y)
+
+
+def _extension(graph: Graph) -> dict[Node, list[Node]]:
+    """The parents in a DAG that orients the undirected edges (Dor and Tarsi, 1992).
+
+    It adds no collider if that is possible. All such DAGs have the same d-separations.
+    """
+    for source, target, mark in graph.edges:
+        if mark not in ("-->", "---"):
+            raise MGraphError(f"d-separation is not defined for {source} {mark} {target}.")
+    remaining = {node: set(graph.neighbours(node)) for node in graph.nodes}
+    children = {node: set(graph.children(node)) for node in graph.nodes}
+
+    def adds_no_collider(sink: Node) -> bool:
+        around = remaining[sink]
+        loose = (other for other in around if graph.mark(sink, other) == "---")
+        return all(around - {other} <= remaining[other] for other in loose)
+
+    parents = {}
+    by_name = sorted(remaining, key=str)
+    while by_name:
+        sinks = [node for node in by_name if not children[node]]
+        sink = next(filter(adds_no_collider, sinks), sinks[0])
+        by_name.remove(sink)
+        parents[sink] = list(remaining.pop(sink))
+        for parent in parents[sink]:
+            remaining[parent].remove(sink)
+            children[parent].discard(sink)
+    return parents

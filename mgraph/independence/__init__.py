@@ -1,0 +1,1 @@
+"""Tests of conditional independence. They see rows and weights, and never a search."""

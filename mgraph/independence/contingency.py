@@ -1,0 +1,196 @@
+"""Tests from counts: G² and Pearson's χ², summed over the strata that occur.
+
+Each stratum adds (levels of x in it − 1)(levels of y in it − 1) degrees of freedom. Under weights,
+each stratum's statistic is divided by its design effect (Rao and Scott, 1981).
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from mgraph.compute import in_parallel, kernel, thread_count
+from mgraph.independence.gaussian import excess
+from mgraph.independence.questions import Samples, untestable
+from mgraph.independence.rows import intersect, list_rows, weigh
+from mgraph.table.table import Table
+
+CELLS_PER_ROW = 16
+"""A table with more possible cells than this for each row is renumbered to those that occur."""
+
+
+@dataclass(frozen=True)
+class ContingencyTest:
+    name: str
+    is_pearson: bool
+    kinds: frozenset[str] = frozenset({"binary", "ordinal", "nominal"})
+    takes_weights: bool = True
+
+    def answer(self, table: Table, questions: np.ndarray, samples: Samples) -> np.ndarray:
+        masks, codes, levels = samples.masks(table), table.codes, table.level_counts
+
+        def run(chunk: np.ndarray) -> np.ndarray:
+            return _statistics(codes, levels, table.mask_bits, masks[chunk], samples.weights,
+                               samples.factors[chunk], questions[chunk], self.is_pearson)  # fmt: skip
+
+        pieces = min(4 * thread_count(), 1 + len(questions) * table.rows // 200_000)
+        chunks = np.array_split(np.arange(len(questions)), pieces)
+        statistic, degrees, rows, size, trend = np.concatenate(in_parallel(run, chunks)).T
+        statistic = np.where(degrees > 0, np.maximum(statistic, 0), np.nan)
+
+        answers = untestable(len(questions))
+        answers["p"] = special.chdtrc(degrees, statistic)
+        answers["statistic"], answers["rows"], answers["size"] = statistic, rows, size
+        answers["effect"] = np.nan_to_num(excess(statistic, degrees, np.maximum(size, 1)))
+        answers["sign"] = np.sign(trend) * ~table.is_nominal[questions[:, :2]].any(axis=1)
+        return answers
+
+
+@kernel
+def _statistics(
+    codes: np.ndarray,
+    levels: np.ndarray,
+    mask_bits: np.ndarray,
+    masks: np.ndarray,
+    weights: np.ndarray,
+    factors: np.ndarray,
+    questions: np.ndarray,
+    is_pearson: bool,
+) -> np.ndarray:
+    """For each question: the statistic, its degrees of freedom, rows, effective size and trend."""
+    found = np.zeros((len(questions), 5))
+    total_rows = codes.shape[1]
+    most_cells = CELLS_PER_ROW * total_rows
+    bits, all_rows = np.empty(mask_bits.shape[1], np.uint64), np.empty(total_rows, np.uint32)
+    all_keys, row_weights = np.empty(total_rows, np.int64), np.empty(total_rows)
+    for index in range(len(questions)):
+        x, y = questions[index, 0], questions[index, 1]
+        intersect(mask_bits, masks[index], bits)
+        rows = all_rows[: list_rows(bits, all_rows)]
+        keys, cells, every_column_varies = all_keys[: len(rows)], 1, len(rows) > 0
+        for i in range(len(rows)):
+            keys[i] = 0
+        for column in questions[index, 2:]:
+            if column >= 0:
+                every_column_varies &= _append_digit(keys, codes[column], levels[column], rows)
+                cells *= levels[column]
+                if cells > 2**20 * total_rows:  # Long before the keys could overflow.
+                    cells = len(_renumber(keys))
+        found[index, 2] = len(rows)
+        if not every_column_varies:
+            continue
+        if float(cells) * levels[x] * levels[y] > 2.0**62:
+            cells = len(_renumber(keys))
+        _append_digit(keys, codes[x], levels[x], rows)
+        _append_digit(keys, codes[y], levels[y], rows)
+        cells *= levels[x] * levels[y]
+        cell_keys = _renumber(keys) if cells > most_cells else np.arange(cells)
+
+        mass = np.zeros(len(cell_keys))
+        squares = mass
+        if factors.shape[1]:
+            weigh(weights, factors[index], rows, row_weights)
+            squares = np.zeros(len(cell_keys))
+            for i in range(len(rows)):
+                mass[keys[i]] += row_weights[i]
+                squares[keys[i]] += row_weights[i] ** 2
+        else:
+            for i in range(len(rows)):
+                mass[np.uint64(keys[i])] += 1.0
+        _sum_strata(cell_keys, mass, squares, levels[x], levels[y], is_pearson, found[index])
+    return found
+
+
+@kernel
+def _append_digit(keys: np.ndarray, codes: np.ndarray, base: int, rows: np.ndarray) -> bool:
+    """Extend each row's key by its code, and tell whether the code varies."""
+    differences = 0
+    for i in range(len(rows)):
+        keys[i] = keys[i] * base + codes[rows[i]]
+        differences |= codes[rows[i]] ^ codes[rows[0]]
+    return differences != 0
+
+
+@kernel
+def _renumber(keys: np.ndarray) -> np.ndarray:
+    """Replace each key by its position among the distinct keys, and return those, ascending."""
+    order, spare = np.arange(len(keys)), np.empty(len(keys), np.int64)
+    largest, shift = 0, 0
+    for key in keys:
+        largest = max(largest, key)
+    while shift < 63 and largest >> shift:  # A radix sort: linear in the rows.
+        starts = np.zeros(2049, np.int64)
+        for key in keys:
+            starts[((key >> shift) & 2047) + 1] += 1
+        for digit in range(2048):
+            starts[digit + 1] += starts[digit]
+        for row in order:
+            digit = (keys[row] >> shift) & 2047
+            spare[starts[digit]] = row
+            starts[digit] += 1
+        order, spare, shift = spare, order, shift + 11
+    count = 0
+    for row in order:
+        if count == 0 or keys[row] != spare[count - 1]:
+            spare[count] = keys[row]
+            count += 1
+        keys[row] = count - 1
+    return spare[:count]
+
+
+@kernel
+def _sum_strata(
+    keys: np.ndarray,
+    mass: np.ndarray,
+    squares: np.ndarray,
+    x_levels: int,
+    y_levels: int,
+    is_pearson: bool,
+    found: np.ndarray,
+) -> None:
+    """Add up the strata. Cells come in order of key, which is (stratum, x, y)."""
+    x_mass, y_mass = np.zeros(x_levels), np.zeros(y_levels)
+    longest = min(len(keys), x_levels * y_levels)
+    cells, xs, ys = (
+        np.empty(longest, np.int64),
+        np.empty(longest, np.int64),
+        np.empty(longest, np.int64),
+    )
+    position = 0
+    while position < len(keys):
+        if mass[position] == 0:
+            position += 1
+            continue
+        base = keys[position] - keys[position] % (x_levels * y_levels)
+        count, x_seen, y_seen, total, x_sum, y_sum = 0, 0, 0, 0.0, 0.0, 0.0
+        while position < len(keys) and keys[position] < base + x_levels * y_levels:
+            if mass[position] > 0:
+                x, y = divmod(keys[position] - base, y_levels)
+                cells[count], xs[count], ys[count] = position, x, y
+                x_seen, y_seen = x_seen + (x_mass[x] == 0), y_seen + (y_mass[y] == 0)
+                x_mass[x] += mass[position]
+                y_mass[y] += mass[position]
+                total += mass[position]
+                x_sum, y_sum = x_sum + x * mass[position], y_sum + y * mass[position]
+                count += 1
+            position += 1
+
+        statistic, first_moment, second_moment = -total if is_pearson else 0.0, 0.0, 0.0
+        informative = x_seen > 1 and y_seen > 1
+        for i in range(count):
+            observed, x, y = mass[cells[i]], xs[i], ys[i]
+            influence = 1.0
+            if informative:
+                ratio = observed * total / (x_mass[x] * y_mass[y])
+                statistic += observed * (ratio if is_pearson else 2 * np.log(ratio))
+                influence = (total / x_mass[x] - 1) * (total / y_mass[y] - 1)
+                found[4] += observed * (x - x_sum / total) * (y - y_sum / total)
+            first_moment += observed * influence
+            second_moment += squares[cells[i]] * influence
+        design_effect = second_moment / first_moment
+        found[3] += total / design_effect
+        if informative:
+            found[0] += statistic / design_effect
+            found[1] += (x_seen - 1) * (y_seen - 1)
+        for i in range(count):
+            x_mass[xs[i]] = y_mass[ys[i]] = 0.0

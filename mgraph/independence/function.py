@@ -1,0 +1,61 @@
+"""A plain function as a test: `function(x, y, given)` returns a p-value."""
+
+import inspect
+import numbers
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from mgraph.errors import MGraphError
+from mgraph.independence.questions import Samples, untestable
+from mgraph.table.column import KINDS
+from mgraph.table.table import Table
+
+
+class FunctionTest:
+    """Calls `function` with complete rows alone, and with `weights=` if it has that parameter."""
+
+    def __init__(self, function: Callable[..., Any], name: str) -> None:
+        self.function = function
+        self.name = name
+        self.kinds = frozenset(getattr(function, "kinds", KINDS))
+        try:
+            signature = inspect.signature(function)
+            signature.bind("x", "y", "given")
+        except (TypeError, ValueError) as error:
+            raise MGraphError(f"The test {name!r} must take (x, y, given): {error}.") from error
+        self.takes_weights = "weights" in signature.parameters
+
+    def answer(self, table: Table, questions: np.ndarray, samples: Samples) -> np.ndarray:
+        answers = untestable(len(questions))
+        for answer, question, masks, factors in zip(
+            answers, questions, samples.masks(table), samples.factors, strict=True
+        ):
+            rows = table.masks[masks].all(axis=0)
+            columns = [table.columns[index] for index in question if index >= 0]
+            values = np.array([column.values[rows] for column in columns])
+            answer["rows"] = answer["size"] = rows.sum()
+            if rows.sum() < len(columns) + 2 or not np.ptp(values, axis=1).all():
+                continue
+            extra = {}
+            if samples.is_weighted:
+                weights = samples.weights[factors[factors >= 0]][:, rows].prod(axis=0)
+                answer["size"] = weights.sum() ** 2 / np.square(weights).sum()
+                extra["weights"] = weights / weights.mean()
+            answer["p"], answer["statistic"] = self._call(values, extra, [c.name for c in columns])
+        z = -special.ndtri(np.maximum(answers["p"], 1e-300) / 2)
+        answers["effect"] = np.nan_to_num(np.tanh(z / np.sqrt(np.maximum(answers["size"], 1))))
+        return answers
+
+    def _call(self, values: np.ndarray, extra: dict, names: list) -> tuple[float, float]:
+        where = f"on {names[0]!r} and {names[1]!r} given {names[2:]}"
+        try:
+            outcome = self.function(values[0], values[1], values[2:].T, **extra)
+        except Exception as error:
+            raise MGraphError(f"The test {self.name!r} failed {where}: {error!r}") from error
+        p = getattr(outcome, "p_value", getattr(outcome, "pvalue", outcome))
+        if not isinstance(p, numbers.Real) or float(p) < 0 or float(p) > 1:
+            raise MGraphError(f"The test {self.name!r} gave {p!r} {where}, which is no p-value.")
+        return float(p), getattr(outcome, "statistic", np.nan)

@@ -1,0 +1,48 @@
+"""A perfect test, which reads its answers off a known graph."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from mgraph.graph.graph import Graph, Node
+from mgraph.graph.missingness_graph import MGraph
+from mgraph.independence.questions import Samples, untestable
+from mgraph.table.column import KINDS
+from mgraph.table.table import Table
+
+
+class Oracle:
+    """Answers by d-separation, with p = 1 or p = 0.
+
+    Deleting the rows that lack a column conditions on its indicator, and the oracle answers
+    accordingly. A correction undoes that, so corrected questions get the answer of the full law.
+    """
+
+    name = "oracle"
+    kinds = frozenset(KINDS)
+    takes_weights = True
+
+    def __init__(self, graph: MGraph | Graph) -> None:
+        self.graph = graph if isinstance(graph, MGraph) else MGraph(graph.edges, nodes=graph.nodes)
+
+    def is_independent(
+        self, x: Node, y: Node, given: Iterable[Node] = (), *, observed: Iterable[Node] = ()
+    ) -> bool:
+        """Whether x ⊥ y | given on the rows that hold every `observed` variable."""
+        deleted = {MGraph.indicator(name) for name in observed if name in self.graph.missingness}
+        return self.graph.is_d_separated(x, y, [*given, *deleted - {x, y}])
+
+    def answer(self, table: Table, questions: np.ndarray, samples: Samples) -> np.ndarray:
+        def names(columns: np.ndarray) -> list[Node]:
+            return [table.names[column] for column in columns if column >= 0]
+
+        independent = []
+        for question, needed in zip(questions, samples.needed, strict=True):
+            x, y, *given = names(question)
+            observed = [] if samples.is_weighted else names(needed)
+            independent.append(self.is_independent(x, y, given, observed=observed))
+        answers = untestable(len(questions))
+        answers["p"] = independent
+        answers["effect"] = 1 - answers["p"]
+        answers["rows"], answers["size"] = table.rows, np.inf
+        return answers

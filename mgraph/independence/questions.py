@@ -1,0 +1,84 @@
+"""The batches in which searches ask, and tests answer.
+
+A batch of questions is an integer array with one row (x, y, given…) for each, padded with -1.
+Its answers are a structured array of `ANSWER`.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Protocol
+
+import numpy as np
+
+from mgraph.independence.rows import count_each
+from mgraph.table.table import Table
+
+ANSWER = np.dtype(
+    [
+        ("p", float),  # NaN if the question is untestable.
+        ("statistic", float),
+        ("rows", float),
+        ("size", float),  # How many independent, unweighted rows those are worth.
+        ("effect", float),  # The strength of the dependence, on the scale of a correlation.
+        ("sign", float),  # 0 where a direction has no meaning.
+    ]
+)
+
+Ask = Callable[[np.ndarray], np.ndarray]
+"""All that a search knows of the data: questions in, answers out."""
+
+
+def untestable(count: int) -> np.ndarray:
+    return np.full(count, np.array((np.nan, np.nan, 0, 0, 0, 0), ANSWER))
+
+
+def padded(rows: list[list[int]]) -> np.ndarray:
+    array = np.full((len(rows), max(map(len, rows), default=0)), -1, np.int32)
+    for index, row in enumerate(rows):
+        array[index, : len(row)] = row
+    return array
+
+
+@dataclass(frozen=True)
+class Samples:
+    """The rows and weights that each question of a batch is to be answered on."""
+
+    #: For each question, the columns that a row must hold; padded with -1.
+    needed: np.ndarray
+    #: For each question, the rows of `weights` whose product weights its rows; padded with -1.
+    factors: np.ndarray
+    weights: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))
+
+    @classmethod
+    def unweighted(cls, needed: np.ndarray) -> "Samples":
+        return cls(needed, np.empty((len(needed), 0), np.int32))
+
+    @property
+    def is_weighted(self) -> bool:
+        return self.factors.shape[1] > 0
+
+    def __getitem__(self, chosen: np.ndarray | slice) -> "Samples":
+        return Samples(self.needed[chosen], self.factors[chosen], self.weights)
+
+    def masks(self, table: Table) -> np.ndarray:
+        """For each question, the masks of `table` that its rows must pass."""
+        return np.append(table.mask_of, np.int32(0))[self.needed]
+
+    def count_rows(self, table: Table) -> np.ndarray:
+        return count_each(table.mask_bits, self.masks(table))
+
+
+class CITest(Protocol):
+    """A test of conditional independence that answers whole batches."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def kinds(self) -> frozenset[str]:
+        """The column kinds that it can take."""
+
+    @property
+    def takes_weights(self) -> bool: ...
+
+    def answer(self, table: Table, questions: np.ndarray, samples: Samples) -> np.ndarray: ...

@@ -1,0 +1,97 @@
+"""The tests by name: the built-in ones, and those of the `mgraph.ci_tests` entry points."""
+
+from importlib.metadata import entry_points
+from typing import Any
+
+import numpy as np
+
+from mgraph.errors import MGraphError, unknown
+from mgraph.independence.contingency import ContingencyTest
+from mgraph.independence.function import FunctionTest
+from mgraph.independence.gaussian import GaussianTest
+from mgraph.independence.questions import CITest, Samples, untestable
+from mgraph.table.column import KINDS
+from mgraph.table.table import Table
+
+GROUP = "mgraph.ci_tests"
+
+FISHER_Z = GaussianTest("fisherz", frozenset(KINDS) - {"nominal"}, uses_fisher_z=True)
+MIXED = GaussianTest("mixed", frozenset(KINDS), uses_fisher_z=False)
+G_SQUARED = ContingencyTest("gsq", is_pearson=False)
+CHI_SQUARED = ContingencyTest("chisq", is_pearson=True)
+
+
+class AutoTest:
+    """G² where every column of a question is discrete; else Fisher's z, or its block form."""
+
+    name = "auto"
+    kinds = frozenset(KINDS)
+    takes_weights = True
+    from_moments = GaussianTest("auto", kinds, uses_fisher_z=True)
+
+    def answer(self, table: Table, questions: np.ndarray, samples: Samples) -> np.ndarray:
+        discrete = np.append(table.is_discrete, True)[questions].all(axis=1)
+        if not discrete.any():
+            return self.from_moments.answer(table, questions, samples)
+        answers = untestable(len(questions))
+        for chosen, test in [(discrete, G_SQUARED), (~discrete, self.from_moments)]:
+            if chosen.any():
+                answers[chosen] = test.answer(table, questions[chosen], samples[chosen])
+        return answers
+
+
+AUTO = AutoTest()
+BUILT_IN: dict[str, CITest] = {
+    "auto": AUTO,
+    "fisherz": FISHER_Z,
+    "gsq": G_SQUARED,
+    "chisq": CHI_SQUARED,
+    "mixed": MIXED,
+}
+
+
+def get_test(test: Any) -> CITest:
+    """The test that a name, an object or a function stands for."""
+    if not isinstance(test, str):
+        return _as_test(test, getattr(test, "__name__", type(test).__name__))
+    if test in BUILT_IN:
+        return BUILT_IN[test]
+    installed = entry_points(group=GROUP)
+    matches = list(installed.select(name=test))
+    if not matches:
+        raise MGraphError(unknown("test", test, [*BUILT_IN, *installed.names]))
+    if len(matches) > 1:
+        sources = " and ".join(match.value for match in matches)
+        raise MGraphError(f"Two packages offer the test {test!r}: {sources}.")
+    try:
+        loaded = matches[0].load()
+    except Exception as error:
+        raise MGraphError(f"The test plugin {test!r} failed to load: {error!r}") from error
+    return _as_test(loaded, test)
+
+
+def _as_test(test: Any, name: str) -> CITest:
+    test = test() if isinstance(test, type) else test
+    if all(hasattr(test, member) for member in ("name", "kinds", "takes_weights", "answer")):
+        return test
+    if not callable(test):
+        raise MGraphError(f"A test is a name, a test object or a function, not {test!r}.")
+    return FunctionTest(test, name)
+
+
+def check_kinds(test: CITest, table: Table) -> None:
+    for column in table.columns:
+        if column.kind not in test.kinds:
+            raise MGraphError(
+                f"The test {test.name!r} cannot take column {column.name!r}, which is "
+                f"{column.kind}. Use the test 'auto', or change the column's kind."
+            )
+
+
+def describe(test: CITest, table: Table) -> str:
+    """The test's name; for "auto", that of what it picks on this table."""
+    if test is not AUTO:
+        return test.name
+    if table.is_discrete.all():
+        return "gsq"
+    return "fisherz, gsq or mixed, by column kind" if table.is_discrete.any() else "fisherz"

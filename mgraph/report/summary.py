@@ -1,0 +1,117 @@
+"""A result as plain text."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+from rich.cells import cell_len
+
+if TYPE_CHECKING:
+    from mgraph.result import Result
+
+LONGEST_LIST = 20
+_STRATEGIES = {
+    "listwise": "list-wise deletion",
+    "testwise": "test-wise deletion",
+    "permc": "PermC",
+    "drw": "DRW",
+    "mvpc": "MVPC",
+}
+
+
+def summarise(result: "Result") -> str:
+    sections = [
+        _heading(result),
+        _section("Edges", _edge_table(result), len(result.edges)) or ["Edges: none found"],
+        _section(
+            "Removed by the correction",
+            [
+                f"{row.source} --- {row.target}: p = {_p(row.uncorrected_p_value)} with deletion, "
+                f"{_p(row.p_value)} corrected, given {_names(row.given) or 'nothing'}"
+                for row in result.removed.itertuples()
+            ],
+        ),
+        _section("Causes of missingness", _causes(result), len(result.missingness_causes)),
+        _section(
+            "Required, but the data reject them", [f"{a} --> {b}" for a, b in result.disputed]
+        ),
+        _section(
+            "Derived columns",
+            [
+                f"{name} is determined by {'; or by '.join(map(_names, sets))}"
+                for name, sets in result.derived.items()
+            ],
+        ),
+        _section("Set aside", [f"{name}: {why}" for name, why in result.set_aside.items()]),
+        _shortened("Untested pairs", [f"{a} and {b}" for a, b in result.untested], "untested"),
+        _shortened("Conflicts", result.conflicts, "conflicts"),
+        _section("Notes", result.notes),
+    ]
+    return "\n\n".join("\n".join(map(_printable, lines)) for lines in sections if lines)
+
+
+def _heading(result: "Result") -> list[str]:
+    options, cells = result.options, result.rows * len(result.kinds)
+    kinds = Counter(kind for name, kind in result.kinds.items() if name not in result.set_aside)
+    counts = [f"{count} {kind}" for kind, count in kinds.most_common()]
+    counts += [f"{len(result.set_aside)} set aside"] if result.set_aside else []
+    lines = [
+        f"{result.rows:,} rows, {len(result.kinds)} columns ({', '.join(counts)}), "
+        f"{sum(result.missing_cells.values()) / cells:.1%} of cells missing",
+        f"{options['search'].upper()} with {_STRATEGIES[options['missing']]}; "
+        f"alpha {options['alpha']:g}; colliders by {options['colliders']}; test: {options['test']}",
+    ]
+    if result.partial:
+        lines.append("PARTIAL: a limit cut the search short, so some edges may be false.")
+    return lines
+
+
+def _edge_table(result: "Result") -> list[str]:
+    rows = [
+        (f"{e.source} {e.mark} {e.target}", " +-"[e.sign], _p(e.p_value), f"{e.n:,}",
+         _names(e.given))
+        for e in result.edges.itertuples()
+    ]  # fmt: skip
+    return aligned([("", "sign", "largest p", "rows", "given"), *rows]) if rows else []
+
+
+def _causes(result: "Result") -> list[str]:
+    rows = []
+    for name, causes in result.missingness_causes.items():
+        found = "set aside" if name in result.set_aside else _names(causes) or "none found"
+        if name in result.gates:
+            found += f" (never observed where {'; or '.join(result.gates[name])})"
+        rows.append((str(name), f"{result.missing_cells[name] / result.rows:6.1%}", found))
+    return aligned(rows)
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    return [
+        "  ".join(cell + " " * (width - cell_len(cell))
+                  for cell, width in zip(row, widths, strict=True)).rstrip()
+        for row in rows
+    ]  # fmt: skip
+
+
+def _section(title: str, lines: Sequence[str], count: int | None = None) -> list[str]:
+    return [f"{title} ({count or len(lines)})", *(f"  {line}" for line in lines)] if lines else []
+
+
+def _shortened(title: str, lines: Sequence[str], attribute: str) -> list[str]:
+    rest = len(lines) - LONGEST_LIST
+    more = [f"and {rest} more, in the result's `{attribute}`"] if rest > 0 else []
+    return _section(title, [*lines[:LONGEST_LIST], *more], len(lines))
+
+
+def _names(names: Iterable[object]) -> str:
+    return ", ".join(map(str, names))
+
+
+def _p(p: float) -> str:
+    return "untested" if p != p else "<1e-99" if p < 1e-99 else f"{p:.2g}"
+
+
+def _printable(line: str) -> str:
+    """A column's name must not send control codes to a terminal."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in line)

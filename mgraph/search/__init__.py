@@ -1,0 +1,1 @@
+"""Searches over graphs. They ask questions in batches, and never see data."""

@@ -1,0 +1,128 @@
+"""Which unshielded triples x — m — y are colliders.
+
+In a DAG, either every set that separates x and y holds m, or none does and m is a collider. Real
+tests disagree, and the rules differ in whom they believe:
+
+- "max-p": the set with the largest p-value (Ramsey, 2016).
+- "sepset": the set that removed the edge, as in the original PC.
+- "conservative": all the separating sets, which must agree (Ramsey, Spirtes and Zhang, 2006).
+- "majority": most of the separating sets (Colombo and Maathuis, 2014).
+"""
+
+import itertools
+from typing import NamedTuple
+
+import numpy as np
+
+from mgraph.independence.questions import Ask
+from mgraph.search.pace import OutOfTime, Progress
+from mgraph.search.skeleton import Skeleton
+
+RULES = ("max-p", "sepset", "conservative", "majority")
+STAGE = "colliders"
+MAX_SETS = 35
+"""Sets tried for each side and size: all of them, up to seven neighbours."""
+USUAL_SIZE = 3
+"""Sets are tried up to this size, or one larger than the set that removed the edge."""
+
+
+class Verdicts(NamedTuple):
+    #: Rows of (x, middle, y).
+    triples: np.ndarray
+    #: Neither is set for an ambiguous triple.
+    is_collider: np.ndarray
+    is_non_collider: np.ndarray
+    strength: np.ndarray
+
+
+class _Votes:
+    """For each triple, the sets without its middle (row 0) and with it (row 1)."""
+
+    def __init__(self, pair_of: np.ndarray, middles: np.ndarray, alpha: float) -> None:
+        self.pair_of, self.middles, self.alpha = pair_of, middles, alpha
+        self.largest_p = np.full((2, len(middles)), np.nan)
+        self.separating = np.zeros((2, len(middles)), int)
+        self.asked = np.zeros((2, len(middles)), bool)
+
+    def add(self, pairs: np.ndarray, given: np.ndarray, p: np.ndarray) -> None:
+        first = np.searchsorted(self.pair_of, pairs)
+        counts = np.searchsorted(self.pair_of, pairs, side="right") - first
+        question = np.repeat(np.arange(len(pairs)), counts)
+        triple = np.arange(len(question)) + np.repeat(first - np.cumsum(counts) + counts, counts)
+        side = (given[question] == self.middles[triple, None]).any(axis=1).astype(int)
+        np.fmax.at(self.largest_p, (side, triple), p[question])
+        np.add.at(self.separating, (side, triple), p[question] > self.alpha)
+        self.asked[side, triple] = True
+
+
+def judge_triples(skeleton: Skeleton, ask: Ask, rule: str, apart: np.ndarray) -> Verdicts:
+    """Judge the triples whose ends are among the pairs marked `apart`."""
+    evidence, size = skeleton.evidence, len(skeleton.neighbours)
+    pair_at = np.full((size, size), -1)
+    pair_at[tuple(evidence.pairs[apart].T)] = np.flatnonzero(apart)
+    found = sorted(
+        (pair_at[x, y], x, middle, y)
+        for middle, row in enumerate(skeleton.neighbours)
+        for x, y in itertools.combinations(np.flatnonzero(row).tolist(), 2)
+        if pair_at[x, y] >= 0
+    )
+    listed = np.array(found, int).reshape(-1, 4)
+    pair_of, triples = listed[:, 0], listed[:, 1:]
+    pairs = np.unique(pair_of)
+
+    # A pair that knowledge keeps apart has no separating set yet, which is not the empty set.
+    recorded = skeleton.separated[pairs]
+    votes = _Votes(pair_of, triples[:, 1], skeleton.alpha)
+    if rule == "sepset":
+        _try_sets(skeleton, ask, pairs[~recorded], None)
+    else:
+        _try_sets(skeleton, ask, pairs, votes)
+    # The sets tried need not include the recorded one, whose members may be neighbours no more.
+    recorded = pairs[skeleton.separated[pairs]]
+    fallback = _Votes(pair_of, triples[:, 1], skeleton.alpha)
+    fallback.add(recorded, evidence.given[recorded], evidence.p[recorded])
+    without, within = np.where(votes.separating.any(axis=0), votes.separating, fallback.separating)
+    p_without, p_within = np.nan_to_num(np.fmax(votes.largest_p, fallback.largest_p))
+
+    if rule == "conservative":
+        is_collider, is_non_collider = within == 0, without == 0
+    elif rule == "majority":
+        is_collider, is_non_collider = without > within, within > without
+    else:
+        is_collider, is_non_collider = p_without > p_within, p_within > p_without
+    # If no set with the middle could be tested, its absence from the others shows nothing.
+    is_collider &= ~(votes.asked[1] & np.isnan(votes.largest_p[1]))
+    judged = without + within > 0
+    strength = np.log(p_without + 1e-300) - np.log(p_within + 1e-300)
+    return Verdicts(triples, is_collider & judged, is_non_collider & judged, strength)
+
+
+def _try_sets(skeleton: Skeleton, ask: Ask, pairs: np.ndarray, votes: _Votes | None) -> None:
+    evidence = skeleton.evidence
+    largest = np.maximum(USUAL_SIZE, (evidence.given >= 0).sum(axis=1) + 1)
+    for size in itertools.count():
+        searching = ~skeleton.separated[pairs]
+        if votes is not None:
+            searching |= size <= largest[pairs]
+        pairs = pairs[searching]
+        if not len(pairs) or size > skeleton.max_depth:
+            return
+        remaining = []
+        for group in skeleton.in_groups(pairs, size):
+            candidates = skeleton.candidates(group, size)
+            if (candidates.counts > MAX_SETS).any():
+                skeleton.hit_set_limit.add(STAGE)
+            sides = np.arange(len(candidates.counts))
+            questions, pair_of = candidates.questions(sides, 0, MAX_SETS)
+            position = Progress(STAGE, size, 0, len(questions), 0)
+            try:
+                for part, answers in skeleton.pace.answers(ask, questions, position):
+                    asked = group[pair_of[part]]
+                    evidence.record(asked, questions[part], answers)
+                    if votes is not None:
+                        votes.add(asked, questions[part, 2:], answers["p"])
+            except OutOfTime:
+                skeleton.hit_time_limit = True
+                return
+            remaining.append(group[np.unique(pair_of)])
+        pairs = np.concatenate(remaining)

@@ -1,0 +1,144 @@
+"""Orienting a skeleton: arrows in order of evidence, then Meek's four rules (UAI 1995).
+
+With a perfect test the order of orientation cannot matter. With a real one arrows conflict, so
+each carries a strength, the stronger is placed first, and the loser is listed.
+"""
+
+import itertools
+import math
+from collections.abc import Iterable, Iterator, Sequence
+
+from mgraph.errors import MGraphError
+from mgraph.graph.graph import Graph, Node
+
+Triple = tuple[int, int, int]
+KNOWN = math.inf
+"""The strength of an arrow that comes from knowledge."""
+
+
+class Pattern:
+    """A skeleton over the positions of `names`, as it is being oriented."""
+
+    def __init__(
+        self,
+        names: Sequence[Node],
+        pairs: Iterable[Sequence[int]],
+        forbidden: Iterable[tuple[int, int]] = (),
+    ) -> None:
+        self.names = names
+        self.forbidden = set(forbidden)
+        self.undirected: list[set[int]] = [set() for _ in names]
+        #: parents[b][a] is the strength of a --> b.
+        self.parents: list[dict[int, float]] = [{} for _ in names]
+        #: Unshielded triples, both ways round, whose middle is known not to be a collider.
+        self.non_colliders: set[Triple] = set()
+        self.conflicts: list[str] = []
+        for a, b in pairs:
+            self.undirected[a].add(b)
+            self.undirected[b].add(a)
+
+    def orient(self, causes: Sequence[int], effect: int, strength: float, reason: str) -> None:
+        """Point all of `causes` at `effect`. If any cannot be, point none and list the conflict."""
+        for cause in causes:
+            if obstacle := self._obstacle(cause, effect):
+                wanted = " <-- ".join(
+                    [f"{self.names[causes[0]]} --> {self.names[effect]}"]
+                    + [str(self.names[other]) for other in causes[1:]]
+                )
+                self.conflicts.append(f"{wanted} ({reason}) was not applied: {obstacle}")
+                return
+        for cause in causes:
+            self.undirected[cause].discard(effect)
+            self.undirected[effect].discard(cause)
+            self.parents[effect].setdefault(cause, strength)
+
+    def _obstacle(self, cause: int, effect: int) -> str | None:
+        if (cause, effect) in self.forbidden:
+            return f"the knowledge rules out {self.names[cause]} --> {self.names[effect]}"
+        if effect in self.parents[cause]:
+            return f"{self.names[effect]} --> {self.names[cause]} has stronger support"
+        ancestors, waiting = {cause}, [cause]
+        while waiting:
+            new = self.parents[waiting.pop()].keys() - ancestors
+            ancestors |= new
+            waiting += new
+        return "it would close a cycle" if effect in ancestors else None
+
+    def add_non_collider(self, a: int, middle: int, b: int) -> None:
+        self.non_colliders |= {(a, middle, b), (b, middle, a)}
+
+    def apply_meek_rules(self) -> None:
+        """Orient every edge that the arrows force. A forced arrow is as strong as its premises."""
+        tried: set[tuple[int, int]] = set()
+        while True:
+            forced = sorted(
+                (-strength, a, b, number)
+                for a, others in enumerate(self.undirected)
+                for b in others
+                if (a, b) not in tried
+                for number, rule in enumerate((_rule_1, _rule_2, _rule_3, _rule_4), start=1)
+                for strength in rule(self, a, b)
+            )
+            if not forced:
+                return
+            for weakness, a, b, number in forced:
+                if (a, b) not in tried:
+                    tried.add((a, b))
+                    self.orient([a], b, -weakness, f"Meek's rule {number}")
+
+    def edges(self) -> list[tuple[int, int, str]]:
+        arrows = [(a, b, "-->") for b, parents in enumerate(self.parents) for a in parents]
+        lines = [(a, b, "---") for a, others in enumerate(self.undirected) for b in others if a < b]
+        return sorted(arrows + lines)
+
+
+# Each rule yields the strength of every way in which it turns a --- b into a --> b.
+
+
+def _rule_1(pattern: Pattern, a: int, b: int) -> Iterator[float]:
+    """c --> a --- b: pointing back would make a collider at a."""
+    for c, strength in pattern.parents[a].items():
+        if (c, a, b) in pattern.non_colliders:
+            yield strength
+
+
+def _rule_2(pattern: Pattern, a: int, b: int) -> Iterator[float]:
+    """a --> c --> b: pointing back would close a cycle."""
+    for c, strength in pattern.parents[b].items():
+        if a in pattern.parents[c]:
+            yield min(strength, pattern.parents[c][a])
+
+
+def _rule_3(pattern: Pattern, a: int, b: int) -> Iterator[float]:
+    """a --- c --> b and a --- d --> b: pointing back would force the collider c --> a <-- d."""
+    for c, d in itertools.combinations(pattern.undirected[a] & pattern.parents[b].keys(), 2):
+        if (c, a, d) in pattern.non_colliders:
+            yield min(pattern.parents[b][c], pattern.parents[b][d])
+
+
+def _rule_4(pattern: Pattern, a: int, b: int) -> Iterator[float]:
+    """a --- d --> c --> b: pointing back would force the collider d --> a <-- b."""
+    for c, strength in pattern.parents[b].items():
+        for d in pattern.undirected[a] & pattern.parents[c].keys():
+            if (d, a, b) in pattern.non_colliders:
+                yield min(strength, pattern.parents[c][d])
+
+
+def cpdag(dag: Graph) -> Graph:
+    """The Markov equivalence class of a DAG: what a perfect search would return."""
+    for source, target, mark in dag.edges:
+        if mark != "-->":
+            raise MGraphError(f"cpdag needs a DAG, and {source} {mark} {target} is not an arrow.")
+    names = dag.nodes
+    place = {name: index for index, name in enumerate(names)}
+    pattern = Pattern(names, [(place[a], place[b]) for a, b in dag.arrows])
+    for middle in names:
+        for a, b in itertools.combinations(dag.neighbours(middle), 2):
+            if dag.is_adjacent(a, b):
+                continue
+            if dag.mark(a, middle) == dag.mark(b, middle) == "-->":
+                pattern.orient([place[a], place[b]], place[middle], KNOWN, "a collider")
+            else:
+                pattern.add_non_collider(place[a], place[middle], place[b])
+    pattern.apply_meek_rules()
+    return Graph([(names[a], names[b], mark) for a, b, mark in pattern.edges()], names)

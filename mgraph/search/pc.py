@@ -1,0 +1,65 @@
+"""PC (Spirtes, Glymour and Scheines, 2000): a skeleton, its colliders, and what they force."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from mgraph.graph.graph import Node
+from mgraph.graph.knowledge import Constraints
+from mgraph.independence.questions import Ask
+from mgraph.search.colliders import judge_triples
+from mgraph.search.meek import KNOWN, Pattern
+from mgraph.search.pace import Pace
+from mgraph.search.skeleton import Skeleton
+
+
+def ruled_out(pairs: np.ndarray, constraints: Constraints) -> np.ndarray:
+    return (constraints.forbidden & constraints.forbidden.T)[tuple(pairs.T)]
+
+
+def find_skeleton(
+    ask: Ask, constraints: Constraints, alpha: float, pace: Pace, max_depth: int | None
+) -> Skeleton:
+    size = len(constraints.required)
+    pairs = np.column_stack(np.triu_indices(size, 1)).astype(np.int32)
+    skeleton = Skeleton(
+        pairs,
+        ~(constraints.forbidden & constraints.forbidden.T) & ~np.eye(size, dtype=bool),
+        alpha,
+        pace,
+        required=(constraints.required | constraints.required.T)[tuple(pairs.T)],
+        later=constraints.later,
+        max_depth=max_depth,
+    )
+    skeleton.search(ask, "skeleton", np.flatnonzero(~ruled_out(pairs, constraints)))
+    return skeleton
+
+
+def orient(
+    skeleton: Skeleton, ask: Ask, constraints: Constraints, rule: str, names: Sequence[Node]
+) -> Pattern:
+    pairs = skeleton.evidence.pairs
+    excluded = ruled_out(pairs, constraints)
+    joined = skeleton.joined & ~excluded
+    forbidden = [
+        (a, b) for a, b in np.argwhere(constraints.forbidden & skeleton.neighbours).tolist()
+    ]
+    pattern = Pattern(names, pairs[joined].tolist(), forbidden)
+
+    for cause, effect in np.argwhere(constraints.required).tolist():
+        pattern.orient([cause], effect, KNOWN, "required")
+    # Tiers first: unlike single forbidden arrows, they can never force a cycle.
+    forbidden.sort(key=lambda arrow: (not constraints.later[arrow], -skeleton.strength[arrow]))
+    for effect, cause in forbidden:
+        pattern.orient([cause], effect, KNOWN, "its reverse is forbidden")
+
+    # An untested pair is not a found gap, so it shields its triples.
+    verdicts = judge_triples(skeleton, ask, rule, (skeleton.separated & ~joined) | excluded)
+    for x, middle, y in verdicts.triples[verdicts.is_non_collider].tolist():
+        pattern.add_non_collider(x, middle, y)
+    for index in np.argsort(-verdicts.strength, kind="stable"):
+        if verdicts.is_collider[index]:
+            x, middle, y = verdicts.triples[index].tolist()
+            pattern.orient([x, y], middle, verdicts.strength[index], "a collider")
+    pattern.apply_meek_rules()
+    return pattern

@@ -1,0 +1,125 @@
+"""The stable skeleton search (Colombo and Maathuis, JMLR 2014).
+
+At each depth, every remaining edge x — y is tested given sets of that size from the neighbours of
+x and of y. Neighbours are frozen within a depth, so the order of the edges cannot matter. The
+same search finds PC's skeleton, runs the correction pass, and finds the causes of missingness.
+"""
+
+import itertools
+import math
+
+import numpy as np
+
+from mgraph.independence.questions import Ask
+from mgraph.search.candidates import Candidates
+from mgraph.search.evidence import Evidence
+from mgraph.search.pace import OutOfTime, Pace, Progress
+
+POOL_CELLS = 2**21
+"""Pairs are taken in groups whose pools hold at most this many entries."""
+
+
+class Skeleton:
+    """The state of a search. `neighbours[x]` marks what x is still joined to.
+
+    It need not be symmetric: an indicator has its candidate causes, and they do not have it.
+    """
+
+    def __init__(
+        self,
+        pairs: np.ndarray,
+        neighbours: np.ndarray,
+        alpha: float,
+        pace: Pace,
+        *,
+        required: np.ndarray | None = None,
+        later: np.ndarray | None = None,
+        max_depth: int | None = None,
+    ) -> None:
+        self.evidence = Evidence(pairs)
+        self.neighbours = neighbours.copy()
+        self.alpha, self.pace = alpha, pace
+        self.required = np.zeros(len(pairs), bool) if required is None else required
+        self.later = np.zeros_like(neighbours) if later is None else later
+        self.max_depth = math.inf if max_depth is None else max_depth
+        #: The unconditional effect of each pair, which ranks the conditioning sets.
+        self.strength = np.zeros(neighbours.shape)
+        self.hit_depth_limit = self.hit_time_limit = False
+        #: The stages that left some conditioning sets untried.
+        self.hit_set_limit: set[str] = set()
+
+    @property
+    def separated(self) -> np.ndarray:
+        return self.evidence.p > self.alpha
+
+    @property
+    def untested(self) -> np.ndarray:
+        return np.isnan(self.evidence.p)
+
+    @property
+    def joined(self) -> np.ndarray:
+        return (self.evidence.p <= self.alpha) | self.required
+
+    def candidates(self, chosen: np.ndarray, size: int) -> Candidates:
+        pairs = self.evidence.pairs[chosen]
+        return Candidates(pairs, self.neighbours, self.strength, self.later, size)
+
+    def in_groups(self, chosen: np.ndarray, size: int) -> list[np.ndarray]:
+        degree = self.neighbours.sum(axis=1).max() if size else 1
+        return np.array_split(chosen, 1 + len(chosen) * degree // POOL_CELLS)
+
+    def search(self, ask: Ask, stage: str, chosen: np.ndarray, max_sets: int | None = None) -> None:
+        """Try to separate the `chosen` pairs, with up to `max_sets` sets a side at each depth."""
+        x, y = self.evidence.pairs.T
+        for depth in itertools.count():
+            if not len(chosen):
+                return
+            testable = np.zeros(len(x), bool)
+            try:
+                for group in self.in_groups(chosen, depth):
+                    candidates = self.candidates(group, depth)
+                    if depth > self.max_depth:
+                        self.hit_depth_limit |= bool(candidates.counts.any())
+                    else:
+                        self._try_sets(ask, stage, group, candidates, max_sets, testable)
+            except OutOfTime:
+                self.hit_time_limit = True
+                testable[:] = False
+            if depth == 0 and not self.strength.any():
+                effect = np.nan_to_num(self.evidence.best["effect"])
+                self.strength[x, y] = self.strength[y, x] = effect
+            gone = chosen[~self.joined[chosen]]
+            self.neighbours[x[gone], y[gone]] = self.neighbours[y[gone], x[gone]] = False
+            # If no set of this size was testable, no larger one is: it has fewer rows still.
+            chosen = np.flatnonzero(testable & ~self.separated)
+
+    def _try_sets(
+        self,
+        ask: Ask,
+        stage: str,
+        group: np.ndarray,
+        candidates: Candidates,
+        max_sets: int | None,
+        testable: np.ndarray,
+    ) -> None:
+        """Ask in growing rounds, since most pairs fall to their first few sets."""
+        counts = np.minimum(candidates.counts, max_sets or np.iinfo(int).max)
+        total, start = counts.sum(dtype=float), 0
+        while True:
+            unsettled = ~self.separated[group][candidates.pair_of]
+            sides = np.flatnonzero(unsettled & (counts > start))
+            if not len(sides):
+                break
+            # Tiny rounds cost more in overhead than they save in tests.
+            step = min(max(1 + 4 * start, 64 // len(sides)), self.pace.batch // len(sides))
+            stop = min(start + max(step, 1), counts[sides].max())
+            questions, pair_of = candidates.questions(sides, start, stop)
+            done = total - (counts[sides] - start).sum(dtype=float)
+            position = Progress(stage, candidates.size, done, total, 0)
+            for part, answers in self.pace.answers(ask, questions, position):
+                pairs = group[pair_of[part]]
+                self.evidence.record(pairs, questions[part], answers)
+                testable[pairs[~np.isnan(answers["p"])]] = True
+            start = stop
+        if (unsettled & (candidates.counts > counts)).any():
+            self.hit_set_limit.add(stage)

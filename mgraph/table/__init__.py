@@ -1,0 +1,1 @@
+"""Typed columns and their masks, reading files, and the structure that a table shows."""

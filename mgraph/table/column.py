@@ -1,0 +1,102 @@
+"""One typed column, in the forms that tests need: ranks, level codes and features."""
+
+import copy
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+KINDS = ("continuous", "binary", "ordinal", "nominal")
+
+MAX_DUMMIES = 63
+"""Beyond this, a nominal column's rarest levels share one dummy: moments cost its square."""
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    name: Any
+    kind: str
+    #: Floats, NaN where missing. Labels are stored as their position in `labels`.
+    values: np.ndarray
+    #: The labels of a column that does not hold numbers.
+    labels: tuple[Any, ...] | None = None
+    #: Whether the kind rests on the number of distinct values alone.
+    guessed: bool = False
+    #: Features to use in place of the usual ones.
+    basis: np.ndarray | None = None
+
+    @property
+    def is_discrete(self) -> bool:
+        return self.kind != "continuous"
+
+    @cached_property
+    def observed(self) -> np.ndarray:
+        return ~np.isnan(self.values)
+
+    @cached_property
+    def order(self) -> np.ndarray:
+        """The observed rows, from the smallest value to the largest."""
+        rows = np.flatnonzero(self.observed)
+        return rows[np.argsort(self.values[rows])].astype(np.int32)
+
+    def _tie_bounds(self) -> np.ndarray:
+        """Where each run of equal values starts in `order`, and where the last one ends."""
+        ascending = self.values[self.order]
+        return np.flatnonzero(np.concatenate([[True], ascending[1:] != ascending[:-1], [True]]))
+
+    @cached_property
+    def level_count(self) -> int:
+        return len(self._tie_bounds()) - 1 if len(self.order) else 0
+
+    @cached_property
+    def levels(self) -> np.ndarray:
+        """The distinct values, ascending."""
+        return np.unique(self.values[self.observed])
+
+    @cached_property
+    def codes(self) -> np.ndarray:
+        """Each value's position in `levels`; 0 where missing."""
+        return np.searchsorted(self.levels, self.values).astype(np.int32) * self.observed
+
+    @cached_property
+    def quantiles(self) -> np.ndarray:
+        """Each value's mid-rank, between 0 and 1; one half where missing."""
+        bounds = self._tie_bounds()
+        middles = (bounds[:-1] + bounds[1:]) / (2 * len(self.order))
+        quantiles = np.full(len(self.values), 0.5, np.float32)
+        quantiles[self.order] = np.repeat(middles, np.diff(bounds))
+        return quantiles
+
+    def label(self, value: float) -> Any:
+        if self.labels is not None:
+            return self.labels[int(value)]
+        return int(value) if float(value).is_integer() else float(value)
+
+    def with_basis(self, basis: np.ndarray) -> "Column":
+        """The same column, with what it has cached, standing as other features."""
+        twin = copy.copy(self)
+        object.__setattr__(twin, "basis", basis)
+        return twin
+
+    def features(self) -> np.ndarray:
+        """The rows that stand for this column in a linear model; 0 where it is missing."""
+        if self.basis is not None:
+            return self.basis
+        if self.kind == "nominal":
+            return self._dummies()
+        # Centring on the median keeps the digits of values near 1e9, whatever the outliers.
+        low, median, high = self.values[self.order[[0, len(self.order) // 2, -1]]]
+        scaled = (self.values - median) / (max(high - median, median - low) or 1)
+        return np.where(self.observed, scaled, 0)[None]
+
+    def _dummies(self) -> np.ndarray:
+        by_count = np.argsort(-np.bincount(self.codes[self.observed]), kind="stable")
+        place = np.minimum(np.argsort(by_count), MAX_DUMMIES)[self.codes] * self.observed
+        return (place == np.arange(1, max(place.max(), 1) + 1)[:, None]).astype(float)
+
+    def bends(self) -> np.ndarray:
+        """Two bounded features that, with the usual one, can follow a step, a slope or a U."""
+        centred = self.quantiles - 0.5
+        square = centred * centred
+        return np.stack([square, square * centred])

@@ -1,0 +1,133 @@
+"""Gates: levels or ranges of one column in which another is never observed.
+
+A question asked only of smokers has no answer among the others. No weight or model can stand in
+for those rows, so the follow-up is judged only where it applies.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from mgraph.compute import kernel
+from mgraph.table.column import Column
+from mgraph.table.table import Table
+
+EVIDENCE = 20.0
+"""A stretch with no observation is a gate if its chance is below exp(-EVIDENCE)."""
+
+MISSING, OBSERVED, SHUT = 0, 1, 2
+
+
+@dataclass(frozen=True)
+class Gate:
+    column: int
+    #: The rows in which the follow-up does not apply.
+    shut: np.ndarray
+    condition: str
+
+
+def find_gates(table: Table) -> dict[int, list[Gate]]:
+    """The gates of each mask of the table, widest first."""
+    return {mask: list(_gates(table, mask)) for mask in range(1, len(table.masks))}
+
+
+def _gates(table: Table, mask: int) -> Iterator[Gate]:
+    state = table.masks[mask].astype(np.uint8)
+    observed = int(state.sum())
+    candidates = np.flatnonzero(table.mask_of != mask).tolist()
+    # Each gate must explain rows that wider ones do not, which drops their stand-ins.
+    while (open_rows := np.count_nonzero(state != SHUT)) > observed:
+        found = [_gate(table.columns[j], j, state, observed / open_rows) for j in candidates]
+        if not (gates := [gate for gate in found if gate]):
+            return
+        still_open = state != SHUT
+        gate = min(
+            gates,
+            key=lambda g: (
+                -np.count_nonzero(g.shut & still_open),
+                table.columns[g.column].level_count,
+            ),
+        )
+        unknown = ~table.columns[gate.column].observed
+        if not (unknown & (state == OBSERVED)).any():
+            gate = Gate(gate.column, gate.shut | unknown, gate.condition)
+        state[gate.shut] = SHUT
+        yield gate
+
+
+def _gate(column: Column, index: int, state: np.ndarray, observed_share: float) -> Gate | None:
+    if column.is_discrete:
+        tally = _tally(column.order, column.codes, state, column.level_count)
+        never = (tally[:, OBSERVED] == 0) & (tally[:, MISSING] > 0)
+        if not never.any() or not tally[:, OBSERVED].any():
+            return None
+        others = tally[~never].sum(axis=0)
+        rate = others[OBSERVED] / (others[OBSERVED] + others[MISSING] + 2)
+        if -math.log1p(-rate) * tally[never, MISSING].max() < EVIDENCE:
+            return None
+        levels = " or ".join(repr(column.label(value)) for value in column.levels[never])
+        return Gate(index, never[column.codes] & column.observed, f"{column.name} is {levels}")
+
+    start, stop = _shut_range(column.order, column.values, state, observed_share)
+    if start == stop:
+        return None
+    low, high = column.values[column.order[[start, stop - 1]]]
+    extent = f"{low:g}" if low == high else f"from {low:g} to {high:g}"
+    return Gate(
+        index, (column.values >= low) & (column.values <= high), f"{column.name} is {extent}"
+    )
+
+
+@kernel
+def _tally(rows: np.ndarray, codes: np.ndarray, state: np.ndarray, levels: int) -> np.ndarray:
+    tally = np.zeros((levels, 3), np.int64)
+    for row in rows:
+        tally[codes[row], state[row]] += 1
+    return tally
+
+
+@kernel
+def _shut_range(
+    order: np.ndarray, values: np.ndarray, state: np.ndarray, observed_share: float
+) -> tuple[int, int]:
+    """The stretch of `order` that is the widest gate; an empty one if there is none."""
+    # A gate is at least this long, so one probe in each such stretch will land in it.
+    stride = max(1, int(EVIDENCE / -math.log1p(-observed_share)))
+    best_start = best_stop = best_count = probe = 0
+    while probe < len(order):
+        start = stop = probe
+        while stop < len(order) and state[order[stop]] != OBSERVED:
+            stop += 1
+        while 0 < start < stop and state[order[start - 1]] != OBSERVED:
+            start -= 1
+        probe = stop + stride
+        if stop - start < stride:
+            continue
+        # A value that some observed row shares is not shut.
+        while 0 < start < stop and values[order[start]] == values[order[start - 1]]:
+            start += 1
+        while start < stop < len(order) and values[order[stop - 1]] == values[order[stop]]:
+            stop -= 1
+        count = 0
+        for row in order[start:stop]:
+            count += state[row] == MISSING
+        if count <= best_count or stop - start == len(order):
+            continue
+        # The rate next to the stretch tells a gate from a slope that merely runs low.
+        rate = min(_flank_rate(order, state, start - 1, -1), _flank_rate(order, state, stop, 1))
+        if rate > observed_share / 4 and -math.log1p(-rate) * count > EVIDENCE:
+            best_start, best_stop, best_count = start, stop, count
+    return best_start, best_stop
+
+
+@kernel
+def _flank_rate(order: np.ndarray, state: np.ndarray, position: int, step: int) -> float:
+    """The share observed among the next open rows; 1 at the end of the column."""
+    seen = observed = 0
+    while 0 <= position < len(order) and seen < 100:
+        seen += state[order[position]] != SHUT
+        observed += state[order[position]] == OBSERVED
+        position += step
+    return observed / (seen + 2) if seen else 1.0

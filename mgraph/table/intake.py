@@ -1,0 +1,128 @@
+"""From the caller's data to typed columns, and from those to the ones that a search can use."""
+
+import numbers
+import os
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mgraph.compute import in_parallel
+from mgraph.errors import MGraphError, Name, check_known
+from mgraph.table.column import MAX_DUMMIES, Column
+from mgraph.table.kinds import as_column, is_whole, reason_to_set_aside
+from mgraph.table.reading import ATTRS, read_table
+from mgraph.table.recodings import find_recodings, find_shared_codes
+from mgraph.table.table import Table
+
+MAX_COLUMNS = 5000
+
+
+def as_frame(data: Any, kinds: Mapping[Name, str] | None = None) -> pd.DataFrame:
+    """The data with usable, distinct column names. An array's columns are X1, X2 and so on."""
+    if isinstance(data, str | os.PathLike):
+        return read_table(data, kinds=kinds)
+    if not isinstance(data, pd.DataFrame):
+        if not isinstance(data, np.ndarray | list) or not _is_rectangular(data):
+            raise MGraphError(
+                "The data must be a DataFrame, a two-dimensional array or a path, "
+                f"not this {type(data).__name__}."
+            )
+        data = pd.DataFrame(data).infer_objects()
+        data.columns = [f"X{number}" for number in range(1, data.shape[1] + 1)]
+    names = [_as_name(label) for label in data.columns]
+    for name, count in Counter(map(str, names)).items():
+        if count > 1:
+            raise MGraphError(f"{count} columns are named {name!r}. Give each its own name.")
+    if len(names) > MAX_COLUMNS:
+        raise MGraphError(f"The table has {len(names)} columns, and the limit is {MAX_COLUMNS}.")
+    if not len(data):
+        raise MGraphError("The table has no rows.")
+    return data if names == list(data.columns) else data.set_axis(names, axis="columns")
+
+
+def _is_rectangular(data: np.ndarray | list) -> bool:
+    try:
+        return np.ndim(data) == 2
+    except ValueError:
+        return False
+
+
+def _as_name(label: object) -> Name:
+    return int(label) if isinstance(label, numbers.Integral) else str(label)
+
+
+@dataclass(frozen=True)
+class Intake:
+    #: Every column, in the caller's order.
+    columns: list[Column]
+    #: The usable columns in order of name, so that the caller's order cannot affect a result.
+    usable: list[Column]
+    set_aside: dict[Name, str]
+    notes: list[str]
+
+    def table(self) -> Table:
+        if len(self.usable) < 2:
+            reasons = [f"{name!r} is {reason}" for name, reason in self.set_aside.items()]
+            found = [f"{column.name!r} is usable" for column in self.usable] + reasons[:10]
+            raise MGraphError(f"Two usable columns are needed: {', '.join(found) or 'none given'}.")
+        return Table(self.usable)
+
+
+def take_in(
+    frame: pd.DataFrame,
+    kinds: Mapping[Name, str] | None = None,
+    named: Collection[Name] = (),
+    whole_numbers_are_levels: bool = False,
+) -> Intake:
+    """Type every column, and set aside the unusable. `named` columns stay if they can."""
+    if kinds is not None and not isinstance(kinds, Mapping):
+        raise MGraphError(
+            f"kinds maps columns to kinds, as in {{'age': 'ordinal'}}, not {kinds!r}."
+        )
+    check_known("column in kinds:", kinds or (), dict.fromkeys(frame.columns))
+    from_file = frame.attrs.get(ATTRS, {})
+    stated = {**from_file.get("kinds", {}), **(kinds or {})}
+    columns = [as_column(_as_name(name), cells, stated.get(name)) for name, cells in frame.items()]
+    wanted = {*stated, *named}
+    reasons = in_parallel(lambda c: reason_to_set_aside(c, c.name in wanted), columns)
+    set_aside = {c.name: reason for c, reason in zip(columns, reasons, strict=True) if reason}
+    if whole_numbers_are_levels:
+        columns = [c if c.name in stated else _as_levels(c) for c in columns]
+
+    usable = sorted((c for c in columns if c.name not in set_aside), key=lambda c: str(c.name))
+    for copy, original in find_recodings(usable, set(named)).items():
+        set_aside[copy] = f"a one-to-one recoding of {original}"
+    usable = [column for column in usable if column.name not in set_aside]
+    set_aside = {c.name: set_aside[c.name] for c in columns if c.name in set_aside}
+    return Intake(columns, usable, set_aside, [*from_file.get("notes", ()), *_notes(usable)])
+
+
+def _as_levels(column: Column) -> Column:
+    if column.is_discrete or not is_whole(column.values):
+        return column
+    return replace(column, kind="ordinal", guessed=True)
+
+
+def _notes(columns: Sequence[Column]) -> list[str]:
+    notes = []
+    if guessed := [str(column.name) for column in columns if column.guessed]:
+        notes.append(
+            f"Guessed to be ordinal, as they hold whole numbers: {', '.join(guessed)}. "
+            "Set `kinds` if they are not."
+        )
+    notes += [
+        f"{column.name} has {column.level_count} levels. In tests from moments, all but the "
+        f"{MAX_DUMMIES} commonest count as one."
+        for column in columns
+        if column.kind == "nominal" and column.level_count > MAX_DUMMIES + 1
+    ]
+    notes += [
+        f"The code {code!r} is on the same {rows} rows of {', '.join(map(str, names))}. If it "
+        "means missing or not asked, declare it as a missing code: it makes false edges."
+        for code, rows, names in find_shared_codes(columns)
+    ]
+    return notes

@@ -1,0 +1,138 @@
+"""From a pandas column of any dtype to a typed `Column`."""
+
+import re
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+
+from mgraph.errors import MGraphError, Name, check_known
+from mgraph.table.column import KINDS, Column
+
+MAX_ORDINAL_LEVELS = 10
+
+NO_NUMBER = frozenset(["", ".", "..", "?", "*", "-", "--", "na", "n/a", "#n/a", "<na>", "nan",
+                       "null", "none", "missing"])  # fmt: skip
+"""Among numbers, these mean that there is none. Among text they may be answers."""
+
+_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|seqn))$|[a-z]I[Dd]$")
+
+
+def as_column(name: Name, cells: pd.Series, kind: str | None = None) -> Column:
+    """Type one column, as `kind` if that is given."""
+    if kind is not None:
+        check_known(f"kind for column {name!r}:", [kind], KINDS)
+    is_categorical = isinstance(cells.dtype, pd.CategoricalDtype)
+    if is_categorical and cells.cat.ordered:
+        values, labels = _ordered_values(cells)
+        declared = "ordinal"
+    elif types.is_numeric_dtype(cells.dtype) and not types.is_complex_dtype(cells.dtype):
+        values, labels, declared = cells.to_numpy(float, na_value=np.nan), None, None
+    elif cells.dtype.kind in "mM":
+        values, labels, declared = _seconds(cells), None, "continuous"
+    else:
+        values, labels = _object_values(name, cells, as_labels=kind in ("nominal", "binary"))
+        # A categorical of a few numbers is a set of codes. One of many is just compact storage.
+        coded = is_categorical and cells.nunique() <= MAX_ORDINAL_LEVELS
+        declared = "nominal" if labels is not None or coded else None
+    for row in np.flatnonzero(np.isinf(values))[:1]:
+        raise MGraphError(
+            f"Column {name!r} is infinite in row {cells.index[row]}. "
+            "Make the cell a number, or missing."
+        )
+
+    # A glance at the first rows spares continuous columns a count of all their values.
+    few = len(np.unique(values[:64])) <= MAX_ORDINAL_LEVELS + 1
+    levels = np.unique(values[~np.isnan(values)]) if few or kind == "binary" else values
+    if kind == "binary" and len(levels) > 2:
+        raise MGraphError(f"Column {name!r} cannot be binary: it has {len(levels)} values.")
+    if kind in ("continuous", "ordinal") and labels and declared == "nominal" and len(levels) > 2:
+        raise MGraphError(
+            f"Column {name!r} holds text such as {labels[0]!r}, so it cannot be {kind} as it is. "
+            "Give the order of its levels, with `levels` or as an ordered categorical."
+        )
+    if kind is None and few and len(levels) <= 2:
+        kind = "binary"
+    if kind := kind or declared:
+        return Column(name, kind, values, labels)
+    if few and len(levels) <= MAX_ORDINAL_LEVELS and is_whole(levels):
+        return Column(name, "ordinal", values, guessed=True)
+    return Column(name, "continuous", values)
+
+
+def is_whole(values: np.ndarray) -> bool:
+    return not (np.floor(values) < values).any()
+
+
+def _seconds(cells: pd.Series) -> np.ndarray:
+    return (cells - cells.min()).dt.total_seconds().to_numpy(float, na_value=np.nan)
+
+
+def _by_code(per_level: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """Look each code up; pandas codes a missing cell as -1."""
+    return np.append(per_level.astype(float), np.nan)[codes]
+
+
+def _ordered_values(cells: pd.Series) -> tuple[np.ndarray, tuple[Any, ...] | None]:
+    categories, codes = cells.cat.categories, cells.cat.codes.to_numpy()
+    if types.is_any_real_numeric_dtype(categories) and categories.is_monotonic_increasing:
+        return _by_code(categories.to_numpy(float), codes), None
+    return _by_code(np.arange(len(categories)), codes), tuple(categories)
+
+
+def _object_values(
+    name: Name, cells: pd.Series, as_labels: bool
+) -> tuple[np.ndarray, tuple[Any, ...] | None]:
+    try:
+        codes, distinct = pd.factorize(cells)
+    except TypeError as error:
+        raise MGraphError(f"Column {name!r} holds neither numbers nor labels: {error}.") from error
+    labels = list(distinct)
+    if any(isinstance(label, complex) for label in labels):
+        raise MGraphError(f"Column {name!r} holds complex numbers.")
+    text = pd.Series([str(label).strip() for label in labels], dtype=object)
+    if not as_labels and (numbers := as_numbers(name, text, codes)) is not None:
+        return _by_code(numbers, codes), None
+    # Sorted only so that row order cannot flip the sign of a binary column's edges.
+    order = sorted(range(len(labels)), key=lambda i: (text[i].casefold(), text[i]))
+    positions = np.where(text == "", np.nan, np.argsort(order))
+    return _by_code(positions, codes), tuple(labels[i] for i in order)
+
+
+def as_numbers(name: Name, distinct: pd.Series, codes: np.ndarray) -> np.ndarray | None:
+    """The number that each distinct text spells, or None if the column holds labels."""
+    numbers = pd.to_numeric(distinct, errors="coerce").to_numpy(float, na_value=np.nan)
+    parsed = ~np.isnan(numbers)
+    other = ~parsed
+    other[other] = [text.casefold() not in NO_NUMBER for text in distinct[other]]
+    if not other.any():
+        return numbers if parsed.any() or (distinct == "").all() else None
+    if parsed.sum() > max(MAX_ORDINAL_LEVELS, 2 * other.sum()):
+        first = np.flatnonzero(other)[0]
+        raise MGraphError(
+            f"Column {name!r} holds numbers, but data row {np.argmax(codes == first) + 1} has "
+            f"{distinct[first]!r}. Correct it, declare it as a missing code, or make the column "
+            "nominal."
+        )
+    return None
+
+
+def reason_to_set_aside(column: Column, wanted: bool) -> str | None:
+    """Why no test can use this column. A column that is `wanted` is never taken for an ID."""
+    count, distinct = len(column.order), column.level_count
+    if distinct < 2:
+        return "constant" if count else "empty"
+    if wanted:
+        return None
+    if column.kind == "nominal":
+        all_differ = distinct == count and count > 4
+        return "free text or an ID" if all_differ or distinct > max(20, count / 2) else None
+    if _ID_NAME.search(str(column.name)) and column.kind != "binary" and is_whole(column.values):
+        return "an ID"
+    if distinct == count > 4 and is_whole(column.values):
+        low, high = column.values[column.order[[count // 4, 3 * count // 4]]]
+        # Measurements packed this closely would have had this many ties by chance.
+        if count * count / (4 * (high - low)) > 8:
+            return "an ID"
+    return None

@@ -1,0 +1,61 @@
+"""Columns that repeat each other: whole (a recoding), or in one code (as for "not asked")."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mgraph.errors import Name
+from mgraph.table.column import KINDS, Column
+
+MIN_ROWS = 20
+"""With fewer rows, two columns can match by chance."""
+
+
+def find_recodings(columns: Sequence[Column], named: Collection[Name]) -> dict[Name, Name]:
+    """Map each one-to-one recoding to the column that stays. A `named` column always stays."""
+    alike = defaultdict(list)
+    for column in columns:
+        if len(column.order) >= MIN_ROWS:
+            # A recoding splits the rows into the same groups, and has the same two extremes.
+            untied = column.level_count == len(column.order)
+            ends = frozenset(column.order[[0, -1]].tolist()) if untied else None
+            alike[len(column.order), column.level_count, ends].append(column)
+
+    recodings = {}
+    for group in (group for group in alike.values() if len(group) > 1):
+        # Numbers carry an order and a spacing that labels lack, so they are the ones to keep.
+        group.sort(key=lambda c: (c.name not in named, KINDS.index(c.kind), str(c.name)))
+        kept: dict[bytes, Name] = {}
+        for column in group:
+            original = kept.setdefault(_signature(column), column.name)
+            if original != column.name and column.name not in named:
+                recodings[column.name] = original
+    return recodings
+
+
+def _signature(column: Column) -> bytes:
+    """Equal for two columns if and only if each is a recoding of the other."""
+    if 2 * column.level_count <= len(column.order):
+        return pd.factorize(column.values)[0].tobytes()
+    # Any two columns of mostly distinct values pair off one to one, so ask for the same order too.
+    rising = np.where(column.observed, column.codes, -1)
+    falling = np.where(column.observed, column.level_count - 1 - column.codes, -1)
+    return min(rising.tobytes(), falling.tobytes())
+
+
+def find_shared_codes(columns: Sequence[Column]) -> list[tuple[Any, int, list[Name]]]:
+    """Each code that several columns hold on exactly the same rows, with their count."""
+    holders = defaultdict(list)
+    for column in columns:
+        if not 2 < column.level_count <= len(column.order) - MIN_ROWS // 2:
+            continue
+        # Among measurements, a code lies outside the range of the real values.
+        few = column.is_discrete and column.level_count <= 100
+        for value in column.levels if few else column.levels[[0, -1]]:
+            rows = column.values == value
+            if (count := int(rows.sum())) >= MIN_ROWS // 2:
+                holders[column.label(value), count, np.packbits(rows).tobytes()].append(column.name)
+    return [(code, count, names) for (code, count, _), names in holders.items() if len(names) > 1]
