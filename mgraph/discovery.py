@@ -27,6 +27,7 @@ from mgraph.independence.registry import check_kinds, describe, get_test
 from mgraph.missingness import deletion, mvpc
 from mgraph.missingness.causes import find_causes
 from mgraph.missingness.correction import METHODS, Correction
+from mgraph.missingness.lost_rows import LostRowsGuard
 from mgraph.report.progress import reporting
 from mgraph.result import Result
 from mgraph.search import pc
@@ -94,12 +95,15 @@ def discover(
         pace.deadline = started + (time_limit or math.inf)
 
         delete = deletion.listwise if missing == "listwise" else deletion.testwise
-        ask = deletion.unless_determined(delete(table, ci), derivations)
+        ask = uncorrected_ask = deletion.unless_determined(delete(table, ci), derivations)
+        if missing in METHODS:
+            ask = LostRowsGuard(ask, table, ci, causes.narrows, alpha)
         skeleton = pc.find_skeleton(ask, constraints, alpha, pace, max_depth)
         uncorrected = skeleton.evidence.p.copy()
         if missing in METHODS and any(m.causes for m in causes.mechanisms.values()):
             correction = Correction(table, ci, causes.mechanisms, missing)
-            ask = mvpc.corrected_where_it_matters(ask, correction, alpha)
+            ask = mvpc.corrected_where_it_matters(uncorrected_ask, correction, alpha)
+            ask = LostRowsGuard(ask, table, ci, causes.narrows, alpha)
             suspects = mvpc.suspects(skeleton, causes.mechanisms)
             skeleton.search(ask, mvpc.STAGE, suspects, mvpc.MAX_SETS)
         pattern = pc.orient(skeleton, ask, constraints, colliders, table.names)

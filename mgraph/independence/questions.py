@@ -32,6 +32,11 @@ def untestable(count: int) -> np.ndarray:
     return np.full(count, np.array((np.nan, np.nan, 0, 0, 0, 0), ANSWER))
 
 
+def effect_along(answers: np.ndarray, reference: np.ndarray) -> np.ndarray:
+    """The effects of `answers`, negative where their sign is opposite to the reference's."""
+    return np.where(answers["sign"] * reference["sign"] < 0, -answers["effect"], answers["effect"])
+
+
 def padded(rows: list[list[int]]) -> np.ndarray:
     array = np.full((len(rows), max(map(len, rows), default=0)), -1, np.int32)
     for index, row in enumerate(rows):

@@ -9,7 +9,7 @@ import numpy as np
 
 from mgraph.graph.missingness_graph import Indicator
 from mgraph.independence.oracle import Oracle
-from mgraph.independence.questions import CITest
+from mgraph.independence.questions import Ask, CITest
 from mgraph.independence.registry import AUTO
 from mgraph.missingness.deletion import testwise, unless_determined
 from mgraph.search.pace import Pace
@@ -25,6 +25,9 @@ FALSE_CAUSES = 0.02
 MIN_CELLS = 10
 """With fewer missing cells than this, or fewer observed ones, only gates are looked for."""
 MAX_SETS = 50
+KNOTS = 10
+MOST_ROWS = 0.8
+"""Less than this share of some rows is a subgroup of them, or a real loss."""
 
 
 @dataclass(frozen=True)
@@ -32,22 +35,26 @@ class Mechanism:
     """Why the columns that share one mask are missing."""
 
     gates: list[Gate]
-    #: The causes among the rows that no gate shuts.
-    causes: tuple[int, ...]
     #: The rows that no gate shuts.
     applies: np.ndarray
     #: Whether there were enough cells to look for causes.
     searched: bool
+    #: The causes among those rows, which a correction can use.
+    causes: tuple[int, ...] = ()
+    #: Causes that exist only in a subgroup of those rows, and so cannot correct the whole.
+    subgroup_causes: tuple[int, ...] = ()
 
     @property
     def all_causes(self) -> list[int]:
-        return sorted({*self.causes, *(gate.column for gate in self.gates)})
+        return sorted({*self.causes, *self.subgroup_causes, *(g.column for g in self.gates)})
 
 
 @dataclass(frozen=True)
 class Causes:
     #: One for each mask of the table but the first.
     mechanisms: dict[int, Mechanism]
+    #: Entry [z, x] is True if the gates of z leave only a subgroup of the rows that hold x.
+    narrows: np.ndarray
     search: Skeleton
 
 
@@ -57,28 +64,76 @@ def find_causes(table: Table, test: CITest, derivations: list[Derivation], pace:
         observed = table.masks[mask]
         applies = ~np.any([np.zeros(table.rows, bool), *(gate.shut for gate in gates)], axis=0)
         searched = min(observed.sum(), (applies & ~observed).sum()) >= MIN_CELLS
-        mechanisms[mask] = Mechanism(gates, (), applies, searched)
+        mechanisms[mask] = Mechanism(gates, applies, searched)
         if searched:
             name = Indicator(table.names[np.argmax(table.mask_of == mask)])
             indicators[mask] = Column(name, "binary", np.where(applies, ~observed, np.nan))
 
-    size = len(table) + len(indicators)
-    neighbours = np.zeros((size, size), bool)
+    extended = Table([*(map(_bendable, table.columns) if indicators else table.columns),
+                      *indicators.values()])
+    narrows = np.zeros((len(extended), len(extended)), bool)
+    for mask, mechanism in mechanisms.items():
+        if mechanism.gates:
+            share = extended.masks[:, mechanism.applies].sum(axis=1) / extended.masks.sum(axis=1)
+            narrows[np.flatnonzero(table.mask_of == mask)] = share[extended.mask_of] < MOST_ROWS
+    neighbours = np.zeros_like(narrows)
     neighbours[len(table) :, : len(table)] = np.array([*indicators])[:, None] != table.mask_of
     pairs = np.argwhere(neighbours).astype(np.int32)
-    search = Skeleton(pairs, neighbours, FALSE_CAUSES / len(table), pace)
-    if indicators:
-        # Missingness is seldom linear in its cause, whichever test suits the variables.
-        extended = Table([*map(_bendable, table.columns), *indicators.values()])
-        ask = testwise(extended, test if isinstance(test, Oracle) else AUTO)
-        search.search(unless_determined(ask, derivations), STAGE, np.arange(len(pairs)), MAX_SETS)
+    search = Skeleton(pairs, neighbours, FALSE_CAUSES / len(table), pace, barred=narrows)
+
+    # Missingness is seldom linear in its cause, whichever test suits the variables.
+    ask = testwise(extended, test if isinstance(test, Oracle) else AUTO)
+    search.search(unless_determined(ask, derivations), STAGE, np.arange(len(pairs)), MAX_SETS)
+    rivals = np.flatnonzero(search.joined & (search.neighbours.sum(axis=1) > 1)[pairs[:, 0]])
+    if len(rivals) and not isinstance(test, Oracle):
+        ask = _conditioning_finely(extended, np.unique(pairs[rivals]))
+        search.search(unless_determined(ask, derivations), STAGE, rivals, MAX_SETS, first_depth=1)
+
     for row, mask in enumerate(indicators, start=len(table)):
-        causes = pairs[search.joined & (pairs[:, 0] == row), 1]
-        mechanisms[mask] = replace(mechanisms[mask], causes=tuple(causes.tolist()))
-    return Causes(mechanisms, search)
+        found = _distinct(pairs[search.joined & (pairs[:, 0] == row), 1], table, derivations)
+        mechanisms[mask] = replace(
+            mechanisms[mask],
+            causes=tuple(cause for cause in found if not narrows[cause, row]),
+            subgroup_causes=tuple(cause for cause in found if narrows[cause, row]),
+        )
+    return Causes(mechanisms, narrows[: len(table), : len(table)], search)
+
+
+def _distinct(causes: np.ndarray, table: Table, derivations: list[Derivation]) -> tuple[int, ...]:
+    """Of causes that determine each other, such as age in years and months, keep the fullest."""
+    kept = set(causes.tolist())
+    for cause in sorted(kept, key=lambda column: (len(table.columns[column].order), -column)):
+        if any(one.column == cause and kept.issuperset(one.sources) for one in derivations):
+            kept.remove(cause)
+    return tuple(sorted(kept))
 
 
 def _bendable(column: Column) -> Column:
     if column.kind in ("binary", "nominal"):
         return column
     return column.with_basis(np.concatenate([column.features(), column.bends()]))
+
+
+def _conditioning_finely(table: Table, involved: np.ndarray) -> Ask:
+    """Test with a spline of each given column.
+
+    What a coarse curve misses of a step shows up in the cause's neighbours, and with many rows
+    they pass for causes too. Splines are dear, so they are kept for the few that remain.
+    """
+    columns = [table.columns[index] for index in involved]
+    ask = testwise(Table([*columns, *map(_as_spline, columns)]), AUTO)
+
+    def finely(questions: np.ndarray) -> np.ndarray:
+        places = np.searchsorted(involved, questions).astype(np.int32)
+        places[:, 2:] += len(columns)
+        return ask(places)
+
+    return finely
+
+
+def _as_spline(column: Column) -> Column:
+    if column.kind in ("binary", "nominal"):
+        return column
+    knots = np.linspace(0, 1, KNOTS, endpoint=False)[:, None]
+    hinges = np.maximum(column.quantiles - knots, 0) * column.observed
+    return column.with_basis(np.concatenate([column.features()[:1], hinges]))

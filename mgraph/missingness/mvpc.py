@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mgraph.independence.questions import Ask
+from mgraph.independence.questions import Ask, effect_along
 from mgraph.missingness.causes import Mechanism
 from mgraph.missingness.correction import Correction
 from mgraph.search.skeleton import Skeleton
@@ -53,8 +53,7 @@ def corrected_where_it_matters(deletion: Ask, correction: Correction, alpha: flo
         tested = ~np.isnan(after["p"])
         dependent, after = dependent[tested], after[tested]
         before = answers[dependent]
-        flipped = before["sign"] * after["sign"] < 0
-        shrinkage = before["effect"] - np.where(flipped, -after["effect"], after["effect"])
+        shrinkage = before["effect"] - effect_along(after, before)
         noise = np.sqrt(np.abs(1 / after["size"] - 1 / before["size"]))
         moved = shrinkage > MOVED * noise
         answers[dependent[moved]] = after[moved]

@@ -17,7 +17,7 @@ class Candidates:
         pairs: np.ndarray,
         neighbours: np.ndarray,
         strength: np.ndarray,
-        later: np.ndarray,
+        barred: np.ndarray,
         size: int,
     ) -> None:
         self.pairs, self.size = pairs, size
@@ -28,8 +28,7 @@ class Candidates:
         degree = max(1, neighbours[nodes].sum(axis=1).max())
         pool = np.argsort(~neighbours[nodes], axis=1, kind="stable")[:, :degree][node_of]
         near, far = near[:, None], far[:, None]
-        # A column later than both cannot be a parent of either, so it is never needed.
-        allowed = neighbours[near, pool] & (pool != far) & ~(later[pool, near] & later[pool, far])
+        allowed = neighbours[near, pool] & (pool != far) & ~(barred[pool, near] & barred[pool, far])
         promise = (strength[near, pool] + 0.01) * (strength[far, pool] + 0.01)
         ranking = np.argsort(-promise * allowed, axis=1, kind="stable")
         self.pool = np.take_along_axis(pool, ranking, axis=1).astype(np.int32)

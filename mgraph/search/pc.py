@@ -28,7 +28,8 @@ def find_skeleton(
         alpha,
         pace,
         required=(constraints.required | constraints.required.T)[tuple(pairs.T)],
-        later=constraints.later,
+        # A column later than both cannot be a parent of either, so it is never needed.
+        barred=constraints.later,
         max_depth=max_depth,
     )
     skeleton.search(ask, "skeleton", np.flatnonzero(~ruled_out(pairs, constraints)))

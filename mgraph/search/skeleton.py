@@ -23,6 +23,7 @@ class Skeleton:
     """The state of a search. `neighbours[x]` marks what x is still joined to.
 
     It need not be symmetric: an indicator has its candidate causes, and they do not have it.
+    A column z is never conditioned on for a pair if `barred[z]` marks both of its ends.
     """
 
     def __init__(
@@ -33,14 +34,14 @@ class Skeleton:
         pace: Pace,
         *,
         required: np.ndarray | None = None,
-        later: np.ndarray | None = None,
+        barred: np.ndarray | None = None,
         max_depth: int | None = None,
     ) -> None:
         self.evidence = Evidence(pairs)
         self.neighbours = neighbours.copy()
         self.alpha, self.pace = alpha, pace
         self.required = np.zeros(len(pairs), bool) if required is None else required
-        self.later = np.zeros_like(neighbours) if later is None else later
+        self.barred = np.zeros_like(neighbours) if barred is None else barred
         self.max_depth = math.inf if max_depth is None else max_depth
         #: The unconditional effect of each pair, which ranks the conditioning sets.
         self.strength = np.zeros(neighbours.shape)
@@ -62,16 +63,16 @@ class Skeleton:
 
     def candidates(self, chosen: np.ndarray, size: int) -> Candidates:
         pairs = self.evidence.pairs[chosen]
-        return Candidates(pairs, self.neighbours, self.strength, self.later, size)
+        return Candidates(pairs, self.neighbours, self.strength, self.barred, size)
 
     def in_groups(self, chosen: np.ndarray, size: int) -> list[np.ndarray]:
         degree = self.neighbours.sum(axis=1).max() if size else 1
         return np.array_split(chosen, 1 + len(chosen) * degree // POOL_CELLS)
 
-    def search(self, ask: Ask, stage: str, chosen: np.ndarray, max_sets: int | None = None) -> None:
+    def search(self, ask: Ask, stage: str, chosen: np.ndarray, max_sets: int | None = None, first_depth: int = 0) -> None:
         """Try to separate the `chosen` pairs, with up to `max_sets` sets a side at each depth."""
         x, y = self.evidence.pairs.T
-        for depth in itertools.count():
+        for depth in itertools.count(first_depth):
             if not len(chosen):
                 return
             testable = np.zeros(len(x), bool)

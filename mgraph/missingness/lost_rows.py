@@ -1,0 +1,70 @@
+"""No edge is removed by lost rows alone.
+
+Conditioning on a sparse column can hide any edge, just by leaving few rows, or only the rows of a
+subgroup. So when such a test finds independence, the pair is tested again without that column: on
+the same rows, to see how much of the effect the column explains, and on all rows, to see how much
+there is to explain. If most of it is left, the first test counts as untestable.
+"""
+
+import numpy as np
+from scipy import special
+
+from mgraph.independence.questions import Ask, CITest, Samples, effect_along
+from mgraph.table.table import Table
+
+COSTLY = 0.8
+"""A column is costly if it leaves less than this share of the pair's rows."""
+SMALL_SET, CLEAR_MARGIN = 2, 3
+"""For a larger set, what is left must be this many times the critical value. Keeping marginal
+edges at every depth leaves hubs whose subsets would take hours."""
+
+
+class LostRowsGuard:
+    def __init__(
+        self, ask: Ask, table: Table, test: CITest, narrows: np.ndarray, alpha: float
+    ) -> None:
+        self.ask, self.table, self.test, self.narrows, self.alpha = ask, table, test, narrows, alpha
+
+    def __call__(self, questions: np.ndarray) -> np.ndarray:
+        answers = self.ask(questions)
+        doubted = np.flatnonzero(answers["p"] > self.alpha)
+        if questions.shape[1] == 2 or not len(doubted) or not len(self.table.incomplete):
+            return answers
+        reduced = questions[doubted]
+        kept = self._shares_kept(reduced)
+        gated = np.zeros(len(doubted), bool)
+        # Leave out the costliest column, then the next as well, and so on.
+        while (costly := kept.min(axis=1) < COSTLY).any():
+            doubted, reduced, kept, gated = (a[costly] for a in (doubted, reduced, kept, gated))
+            every, costliest = np.arange(len(doubted)), kept.argmin(axis=1)
+            gated |= self.narrows[reduced[every, costliest + 2], reduced[:, :2].T].all(axis=0)
+            reduced[every, costliest + 2], kept[every, costliest] = -1, 1
+            hidden = self._is_hidden(questions[doubted], answers[doubted], reduced, gated)
+            answers["p"][doubted[hidden]] = np.nan
+            kept[hidden] = 1
+        return answers
+
+    def _shares_kept(self, questions: np.ndarray) -> np.ndarray:
+        """For each given column, the share of the pair's rows that hold it."""
+        pairs = questions[:, :2]
+        subsets = [pairs, *(np.column_stack([pairs, given]) for given in questions[:, 2:].T)]
+        rows = np.column_stack([Samples.unweighted(s).count_rows(self.table) for s in subsets])
+        return rows[:, 1:] / rows[:, :1]
+
+    def _is_hidden(
+        self, questions: np.ndarray, answers: np.ndarray, reduced: np.ndarray, gated: np.ndarray
+    ) -> np.ndarray:
+        on_all_rows = self.test.answer(self.table, reduced, Samples.unweighted(reduced))
+        on_same_rows = self.test.answer(self.table, reduced, Samples.unweighted(questions))
+        found = effect_along(answers, on_all_rows)
+        left = on_all_rows["effect"] - (effect_along(on_same_rows, on_all_rows) - found)
+        critical = -special.ndtri(self.alpha / 2)
+        with np.errstate(divide="ignore"):
+            seen_on_all = critical / np.sqrt(on_all_rows["size"])
+            seen_on_same = critical / np.sqrt(answers["size"])
+        margin = 1 if questions.shape[1] - 2 <= SMALL_SET else CLEAR_MARGIN
+        stands = on_all_rows["p"] < 2 * special.ndtr(-margin * critical)
+        stands &= left > np.maximum(on_all_rows["effect"] / 2, margin * seen_on_all)
+        # With enough rows to have seen what is left, the test is believed, as MVPC assumes that
+        # the hidden rows would agree. Behind a gate there are no hidden values to agree.
+        return stands & (gated | (left - found < seen_on_same))
