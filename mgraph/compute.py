@@ -4,7 +4,9 @@ Kernels release the GIL and run on plain threads. Unlike numba's own parallel lo
 safe under fork and under callers' threads, and they compile several times faster.
 """
 
+import collections
 import functools
+import itertools
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -12,6 +14,7 @@ from contextvars import ContextVar
 from typing import Any, TypeVar
 
 import numba
+import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from mgraph.errors import check_whole
@@ -57,7 +60,42 @@ def thread_count() -> int:
 
 
 def in_parallel(function: Callable[[Item], Output], items: Sequence[Item]) -> list[Output]:
-    current = _threads.get()
-    if current is None or current[1] == 1 or len(items) < 2:
-        return [function(item) for item in items]
-    return list(current[0].map(function, items))
+    """Map on all threads. The caller works too, so a short job never waits for one to wake."""
+    waiting = collections.deque(enumerate(items))
+    outputs: dict[int, Output] = {}
+
+    def work() -> None:
+        try:
+            while True:
+                try:
+                    index, item = waiting.popleft()
+                except IndexError:
+                    return
+                outputs[index] = function(item)
+        finally:
+            waiting.clear()  # After an error or Ctrl-C, the others stop too.
+
+    helpers = []
+    if current := _threads.get():
+        pool, count = current
+        helpers = [pool.submit(work) for _ in range(min(count, len(items)) - 1)]
+    work()
+    for helper in helpers:
+        if not helper.cancel():
+            helper.result()
+    return [outputs[index] for index in range(len(items))]
+
+
+def gram(rows: np.ndarray) -> np.ndarray:
+    """`rows @ rows.T` on all threads, in tiles that do not depend on how many there are."""
+    count = 1 if len(rows) < 64 else 2 + len(rows) // 512
+    bands = [slice(len(rows) * i // count, len(rows) * (i + 1) // count) for i in range(count)]
+    products = np.empty((len(rows), len(rows)))
+
+    def fill(tile: tuple[slice, slice]) -> None:
+        a, b = tile
+        products[a, b] = rows[a] @ rows[b].T
+        products[b, a] = products[a, b].T
+
+    in_parallel(fill, [*itertools.combinations(bands, 2), *zip(bands, bands, strict=True)])
+    return products

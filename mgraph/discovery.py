@@ -94,16 +94,17 @@ def discover(
         causes = find_causes(table, ci, derivations, pace)
         pace.deadline = started + (time_limit or math.inf)
 
+        skeleton = pc.complete_skeleton(constraints, alpha, pace, max_depth)
         delete = deletion.listwise if missing == "listwise" else deletion.testwise
         ask = uncorrected_ask = deletion.unless_determined(delete(table, ci), derivations)
         if missing in METHODS:
-            ask = LostRowsGuard(ask, table, ci, causes.narrows, alpha)
-        skeleton = pc.find_skeleton(ask, constraints, alpha, pace, max_depth)
+            ask = LostRowsGuard(ask, table, ci, causes.narrows, skeleton)
+        pc.remove_edges(skeleton, ask)
         uncorrected = skeleton.evidence.p.copy()
         if missing in METHODS and any(m.causes for m in causes.mechanisms.values()):
             correction = Correction(table, ci, causes.mechanisms, missing)
             ask = mvpc.corrected_where_it_matters(uncorrected_ask, correction, alpha)
-            ask = LostRowsGuard(ask, table, ci, causes.narrows, alpha)
+            ask = LostRowsGuard(ask, table, ci, causes.narrows, skeleton)
             suspects = mvpc.suspects(skeleton, causes.mechanisms)
             skeleton.search(ask, mvpc.STAGE, suspects, mvpc.MAX_SETS)
         pattern = pc.orient(skeleton, ask, constraints, colliders, table.names)
@@ -189,4 +190,5 @@ def ci_test(
             causes = find_causes(table, ci, find_derivations(table), Pace())
             ask = mvpc.corrected(ask, Correction(table, ci, causes.mechanisms, missing))
         answer = ask(question)[0]
-    return CIResult(*answer[["p", "statistic"]].item(), int(answer["rows"]), float(answer["size"]))
+    p, statistic, rows, size = answer[["p", "statistic", "rows", "size"]].item()
+    return CIResult(p, statistic, int(rows), size)

@@ -78,7 +78,7 @@ class Findings:
     def _names(self, columns: Any) -> list[Name]:
         return [self.table.names[column] for column in columns]
 
-    def _evidence(self, pair: int) -> tuple[float, tuple[Name, ...], int]:
+    def _evidence(self, pair: Any) -> tuple[float, tuple[Name, ...], int]:
         evidence = self.skeleton.evidence
         given = tuple(self._names(evidence.conditioning_set(pair)))
         return float(evidence.p[pair]), given, int(evidence.best["rows"][pair])
@@ -113,7 +113,7 @@ class Findings:
         if options["missing"] == "listwise":
             complete = table.masks.all(axis=0).sum()
             notes.append(f"List-wise deletion left {complete} of {table.rows} rows.")
-        for mask, mechanism in self.causes.mechanisms.items():
+        for mask in self.causes.mechanisms:
             sharing = self._names(np.flatnonzero(table.mask_of == mask))
             if len(sharing) > 1:
                 notes.append(f"Always missing together: {', '.join(map(str, sharing))}.")

@@ -64,7 +64,7 @@ class Knowledge:
             ]
             raise MGraphError(f"Requiring {' and '.join(steps)} contradicts the tiers.")
 
-    def check_names(self, columns: Iterable[Name]) -> None:
+    def check_names(self, columns: Iterable[object]) -> None:
         check_known("column in the knowledge:", self.names, dict.fromkeys(columns))
 
     def constraints(self, columns: Sequence[Name]) -> Constraints:

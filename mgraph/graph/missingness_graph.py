@@ -119,7 +119,7 @@ class MGraph:
 
         Faithfulness and faithful observability are about the law, so no graph can show them.
         """
-        broken = []
+        broken: list[tuple[str, tuple[Node, ...]]] = []
         for source, target in self.graph.arrows:
             if isinstance(source, Indicator):
                 effect = "indicator" if isinstance(target, Indicator) else "variable"

@@ -30,8 +30,10 @@ class ContingencyTest:
         masks, codes, levels = samples.masks(table), table.codes, table.level_counts
 
         def run(chunk: np.ndarray) -> np.ndarray:
-            return _statistics(codes, levels, table.mask_bits, masks[chunk], samples.weights,
-                               samples.factors[chunk], questions[chunk], self.is_pearson)  # fmt: skip
+            return _statistics(
+                codes, levels, table.mask_bits, masks[chunk], samples.weights,
+                samples.factors[chunk], questions[chunk], self.is_pearson,
+            )  # fmt: skip
 
         pieces = min(4 * thread_count(), 1 + len(questions) * table.rows // 200_000)
         chunks = np.array_split(np.arange(len(questions)), pieces)

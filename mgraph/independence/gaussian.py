@@ -6,7 +6,7 @@ ordinal one as its scores: the degenerate Gaussian model of Andrews, Ramsey and 
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import special
@@ -19,6 +19,9 @@ from mgraph.table.table import Table
 
 SINGULAR = 1e-10
 """A feature with less than this share of its variance left is a function of earlier ones."""
+
+
+NO_COLUMN: Any = np.int32(-1)  # Typed as columns are, so that kernels compile once.
 
 
 class Association(NamedTuple):
@@ -127,8 +130,8 @@ def _associations(covariance: np.ndarray, owners: np.ndarray, pairs: np.ndarray)
     with_x, without_x = np.empty((width, width)), np.empty((width, width))
     for question in range(count):
         x, y, owner = pairs[question, 0], pairs[question, 1], owners[question]
-        _cholesky(covariance[question], owner, np.int64(-1), with_x)
-        _cholesky(covariance[question], owner, np.int64(x), without_x)
+        _cholesky(covariance[question], owner, NO_COLUMN, with_x)
+        _cholesky(covariance[question], owner, x, without_x)
         wilks, x_rank, y_rank, given_rank, x_features, y_features = 1.0, 0, 0, 0, 0, 0
         last_x, last_y, varies, every_column_varies = 0, 0, False, True
         for i in range(width):
@@ -182,8 +185,8 @@ def _effective_sizes(
     with_x, without_x = np.empty((width, width)), np.empty((width, width))
     for question in range(count):
         x, y, owner = pairs[question, 0], pairs[question, 1], owners[question]
-        _cholesky(covariance[question], owner, np.int64(-1), with_x)
-        _cholesky(covariance[question], owner, np.int64(x), without_x)
+        _cholesky(covariance[question], owner, NO_COLUMN, with_x)
+        _cholesky(covariance[question], owner, x, without_x)
         intersect(mask_bits, masks[question], bits)
         kept = list_rows(bits, rows)
         weigh(weights, factors[question], rows[:kept], row_weights)

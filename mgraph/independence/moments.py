@@ -78,7 +78,8 @@ def for_each_chunk(
 
     # Chunks end where a group does, so that the sums do not depend on the number of threads.
     groups = _run_bounds(hashes[order])
-    pieces = min(len(groups) - 1, 4 * thread_count(), 1 + len(groups) * table.rows // 100_000)
+    work = len(groups) * table.rows * features.shape[1]
+    pieces = min(len(groups) - 1, thread_count() * (1 + min(work // 10**8, 7)), 1 + work // 10**6)
     shares = np.split(order, groups[np.arange(1, pieces) * (len(groups) - 1) // pieces])
     most = max(1, CHUNK_CELLS // features.shape[1] ** 2)
     in_parallel(run, [s[i : i + most] for s in shares for i in range(0, len(s), most)])

@@ -34,7 +34,8 @@ class AutoTest:
         if not discrete.any():
             return self.from_moments.answer(table, questions, samples)
         answers = untestable(len(questions))
-        for chosen, test in [(discrete, G_SQUARED), (~discrete, self.from_moments)]:
+        tests: list[CITest] = [G_SQUARED, self.from_moments]
+        for chosen, test in zip([discrete, ~discrete], tests, strict=True):
             if chosen.any():
                 answers[chosen] = test.answer(table, questions[chosen], samples[chosen])
         return answers

@@ -69,8 +69,9 @@ def find_causes(table: Table, test: CITest, derivations: list[Derivation], pace:
             name = Indicator(table.names[np.argmax(table.mask_of == mask)])
             indicators[mask] = Column(name, "binary", np.where(applies, ~observed, np.nan))
 
-    extended = Table([*(map(_bendable, table.columns) if indicators else table.columns),
-                      *indicators.values()])
+    extended = Table(
+        [*(map(_bendable, table.columns) if indicators else table.columns), *indicators.values()]
+    )
     narrows = np.zeros((len(extended), len(extended)), bool)
     for mask, mechanism in mechanisms.items():
         if mechanism.gates:

@@ -130,7 +130,7 @@ class Correction:
                     self._weights = np.pad(self._weights, [(0, index + 4), (0, 0)])
                 self._weights[index] = density_ratio(
                     [self.table.columns[cause] for cause in sorted(causes)],
-                    self.table.masks[[*group]].all(axis=0),
+                    np.logical_and.reduce(self.table.masks[[*group]]),
                     np.all([self.mechanisms[mask].applies for mask in group], axis=0),
                 )
             factors.append(self._factor_of[key])

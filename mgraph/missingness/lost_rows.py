@@ -6,28 +6,34 @@ the same rows, to see how much of the effect the column explains, and on all row
 there is to explain. If most of it is left, the first test counts as untestable.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 from scipy import special
 
 from mgraph.independence.questions import Ask, CITest, Samples, effect_along
+from mgraph.search.skeleton import Skeleton
 from mgraph.table.table import Table
 
 COSTLY = 0.8
 """A column is costly if it leaves less than this share of the pair's rows."""
-SMALL_SET, CLEAR_MARGIN = 2, 3
-"""For a larger set, what is left must be this many times the critical value. Keeping marginal
-edges at every depth leaves hubs whose subsets would take hours."""
+MANY_SETS, CLEAR_MARGIN = 200, 3
+"""At a hub with this many sets to try, what is left must be this many times the critical value.
+Keeping its marginal edges too would leave so many neighbours that their subsets took hours."""
 
 
+@dataclass(frozen=True)
 class LostRowsGuard:
-    def __init__(
-        self, ask: Ask, table: Table, test: CITest, narrows: np.ndarray, alpha: float
-    ) -> None:
-        self.ask, self.table, self.test, self.narrows, self.alpha = ask, table, test, narrows, alpha
+    ask: Ask
+    table: Table
+    test: CITest
+    #: As `Causes.narrows`.
+    narrows: np.ndarray
+    skeleton: Skeleton
 
     def __call__(self, questions: np.ndarray) -> np.ndarray:
         answers = self.ask(questions)
-        doubted = np.flatnonzero(answers["p"] > self.alpha)
+        doubted = np.flatnonzero(answers["p"] > self.skeleton.alpha)
         if questions.shape[1] == 2 or not len(doubted) or not len(self.table.incomplete):
             return answers
         reduced = questions[doubted]
@@ -58,11 +64,13 @@ class LostRowsGuard:
         on_same_rows = self.test.answer(self.table, reduced, Samples.unweighted(questions))
         found = effect_along(answers, on_all_rows)
         left = on_all_rows["effect"] - (effect_along(on_same_rows, on_all_rows) - found)
-        critical = -special.ndtri(self.alpha / 2)
+        critical = -special.ndtri(self.skeleton.alpha / 2)
         with np.errstate(divide="ignore"):
             seen_on_all = critical / np.sqrt(on_all_rows["size"])
             seen_on_same = critical / np.sqrt(answers["size"])
-        margin = 1 if questions.shape[1] - 2 <= SMALL_SET else CLEAR_MARGIN
+        degree = self.skeleton.neighbours.sum(axis=1)[questions[:, :2]].max(axis=1)
+        sets = special.comb(degree - 1, questions.shape[1] - 2)
+        margin = np.where(sets > MANY_SETS, CLEAR_MARGIN, 1)
         stands = on_all_rows["p"] < 2 * special.ndtr(-margin * critical)
         stands &= left > np.maximum(on_all_rows["effect"] / 2, margin * seen_on_all)
         # With enough rows to have seen what is left, the test is believed, as MVPC assumes that

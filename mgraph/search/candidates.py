@@ -25,7 +25,7 @@ class Candidates:
         self.pair_of = np.tile(np.arange(len(pairs)), 2)
 
         nodes, node_of = np.unique(near, return_inverse=True)
-        degree = max(1, neighbours[nodes].sum(axis=1).max())
+        degree = neighbours[nodes].sum(axis=1).max() if size else 0
         pool = np.argsort(~neighbours[nodes], axis=1, kind="stable")[:, :degree][node_of]
         near, far = near[:, None], far[:, None]
         allowed = neighbours[near, pool] & (pool != far) & ~(barred[pool, near] & barred[pool, far])

@@ -17,12 +17,13 @@ def ruled_out(pairs: np.ndarray, constraints: Constraints) -> np.ndarray:
     return (constraints.forbidden & constraints.forbidden.T)[tuple(pairs.T)]
 
 
-def find_skeleton(
-    ask: Ask, constraints: Constraints, alpha: float, pace: Pace, max_depth: int | None
+def complete_skeleton(
+    constraints: Constraints, alpha: float, pace: Pace, max_depth: int | None
 ) -> Skeleton:
+    """Where PC starts: every edge that the knowledge allows."""
     size = len(constraints.required)
     pairs = np.column_stack(np.triu_indices(size, 1)).astype(np.int32)
-    skeleton = Skeleton(
+    return Skeleton(
         pairs,
         ~(constraints.forbidden & constraints.forbidden.T) & ~np.eye(size, dtype=bool),
         alpha,
@@ -32,8 +33,11 @@ def find_skeleton(
         barred=constraints.later,
         max_depth=max_depth,
     )
-    skeleton.search(ask, "skeleton", np.flatnonzero(~ruled_out(pairs, constraints)))
-    return skeleton
+
+
+def remove_edges(skeleton: Skeleton, ask: Ask) -> None:
+    joined = skeleton.neighbours[tuple(skeleton.evidence.pairs.T)]
+    skeleton.search(ask, "skeleton", np.flatnonzero(joined))
 
 
 def orient(

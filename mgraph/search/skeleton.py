@@ -69,7 +69,14 @@ class Skeleton:
         degree = self.neighbours.sum(axis=1).max() if size else 1
         return np.array_split(chosen, 1 + len(chosen) * degree // POOL_CELLS)
 
-    def search(self, ask: Ask, stage: str, chosen: np.ndarray, max_sets: int | None = None, first_depth: int = 0) -> None:
+    def search(
+        self,
+        ask: Ask,
+        stage: str,
+        chosen: np.ndarray,
+        max_sets: int | None = None,
+        first_depth: int = 0,
+    ) -> None:
         """Try to separate the `chosen` pairs, with up to `max_sets` sets a side at each depth."""
         x, y = self.evidence.pairs.T
         for depth in itertools.count(first_depth):

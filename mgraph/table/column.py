@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from mgraph.compute import kernel
+
 KINDS = ("continuous", "binary", "ordinal", "nominal")
 
 MAX_DUMMIES = 63
@@ -40,19 +42,22 @@ class Column:
         rows = np.flatnonzero(self.observed)
         return rows[np.argsort(self.values[rows])].astype(np.int32)
 
-    def _tie_bounds(self) -> np.ndarray:
-        """Where each run of equal values starts in `order`, and where the last one ends."""
+    @cached_property
+    def _starts_level(self) -> np.ndarray:
+        """For each row of `order`, whether its value is a new one."""
         ascending = self.values[self.order]
-        return np.flatnonzero(np.concatenate([[True], ascending[1:] != ascending[:-1], [True]]))
+        return np.concatenate(
+            [np.ones(min(len(ascending), 1), bool), ascending[1:] != ascending[:-1]]
+        )
 
     @cached_property
     def level_count(self) -> int:
-        return len(self._tie_bounds()) - 1 if len(self.order) else 0
+        return int(np.count_nonzero(self._starts_level))
 
     @cached_property
     def levels(self) -> np.ndarray:
         """The distinct values, ascending."""
-        return np.unique(self.values[self.observed])
+        return self.values[self.order[self._starts_level]]
 
     @cached_property
     def codes(self) -> np.ndarray:
@@ -62,11 +67,7 @@ class Column:
     @cached_property
     def quantiles(self) -> np.ndarray:
         """Each value's mid-rank, between 0 and 1; one half where missing."""
-        bounds = self._tie_bounds()
-        middles = (bounds[:-1] + bounds[1:]) / (2 * len(self.order))
-        quantiles = np.full(len(self.values), 0.5, np.float32)
-        quantiles[self.order] = np.repeat(middles, np.diff(bounds))
-        return quantiles
+        return _mid_ranks(self.order, self._starts_level, len(self.values))
 
     def label(self, value: float) -> Any:
         if self.labels is not None:
@@ -87,8 +88,7 @@ class Column:
             return self._dummies()
         # Centring on the median keeps the digits of values near 1e9, whatever the outliers.
         low, median, high = self.values[self.order[[0, len(self.order) // 2, -1]]]
-        scaled = (self.values - median) / (max(high - median, median - low) or 1)
-        return np.where(self.observed, scaled, 0)[None]
+        return _scaled(self.values, median, max(high - median, median - low) or 1.0)[None]
 
     def _dummies(self) -> np.ndarray:
         by_count = np.argsort(-np.bincount(self.codes[self.observed]), kind="stable")
@@ -100,3 +100,23 @@ class Column:
         centred = self.quantiles - 0.5
         square = centred * centred
         return np.stack([square, square * centred])
+
+
+@kernel
+def _mid_ranks(order: np.ndarray, starts_level: np.ndarray, rows: int) -> np.ndarray:
+    ranks = np.full(rows, 0.5, np.float32)
+    start = 0
+    for stop in range(1, len(order) + 1):
+        if stop == len(order) or starts_level[stop]:
+            for position in range(start, stop):
+                ranks[order[position]] = (start + stop) / (2 * len(order))
+            start = stop
+    return ranks
+
+
+@kernel
+def _scaled(values: np.ndarray, centre: float, scale: float) -> np.ndarray:
+    scaled = np.empty(len(values))
+    for row in range(len(values)):
+        scaled[row] = 0.0 if np.isnan(values[row]) else (values[row] - centre) / scale
+    return scaled

@@ -17,6 +17,9 @@ from mgraph.table.table import Table
 EVIDENCE = 20.0
 """A stretch with no observation is a gate if its chance is below exp(-EVIDENCE)."""
 
+NARROWEST = 0.003
+"""The least share of the rows that a range must hold to be a gate."""
+
 MISSING, OBSERVED, SHUT = 0, 1, 2
 
 
@@ -94,7 +97,7 @@ def _shut_range(
 ) -> tuple[int, int]:
     """The stretch of `order` that is the widest gate; an empty one if there is none."""
     # A gate is at least this long, so one probe in each such stretch will land in it.
-    stride = max(1, int(EVIDENCE / -math.log1p(-observed_share)))
+    stride = max(1, int(EVIDENCE / -math.log1p(-observed_share)), int(NARROWEST * len(order)))
     best_start = best_stop = best_count = probe = 0
     while probe < len(order):
         start = stop = probe

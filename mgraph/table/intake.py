@@ -114,6 +114,13 @@ def _notes(columns: Sequence[Column]) -> list[str]:
             f"Guessed to be ordinal, as they hold whole numbers: {', '.join(guessed)}. "
             "Set `kinds` if they are not."
         )
+    if upper := [
+        f"{column.name} = {label}"
+        for column in columns
+        if column.kind == "binary" and column.labels
+        if str(label := column.label(column.levels[1])).casefold() not in ("yes", "true", "1")
+    ]:
+        notes.append(f"For the sign of an edge, the upper level is: {', '.join(upper)}.")
     notes += [
         f"{column.name} has {column.level_count} levels. In tests from moments, all but the "
         f"{MAX_DUMMIES} commonest count as one."

@@ -28,7 +28,7 @@ def as_column(name: Name, cells: pd.Series, kind: str | None = None) -> Column:
         values, labels = _ordered_values(cells)
         declared = "ordinal"
     elif types.is_numeric_dtype(cells.dtype) and not types.is_complex_dtype(cells.dtype):
-        values, labels, declared = cells.to_numpy(float, na_value=np.nan), None, None
+        values, labels, declared = cells.to_numpy(float, copy=True, na_value=np.nan), None, None
     elif cells.dtype.kind in "mM":
         values, labels, declared = _seconds(cells), None, "continuous"
     else:

@@ -38,7 +38,8 @@ def read_table(
 ) -> pd.DataFrame:
     """Read a delimited text file. See docs/tables.md for what is recognised.
 
-    `missing_codes` is a list for all columns, or a mapping from columns to their lists.
+    `missing_codes` is a list for all columns, or a mapping from columns to their lists, in
+    which the key `...` stands for all columns.
     `levels` gives the order of an ordinal column's labels, lowest first.
     """
     layout = find_layout(_read_text(path, encoding or "utf-8"), str(path))
@@ -56,7 +57,9 @@ def read_table(
             raise MGraphError(f"{option} must be a mapping with columns as keys, not {given!r}.")
     kinds, levels = dict(kinds or {}), dict(levels or {})
     if not isinstance(missing_codes, Mapping):
-        missing_codes = dict.fromkeys(chosen, () if missing_codes is None else missing_codes)
+        missing_codes = {...: () if missing_codes is None else missing_codes}
+    missing_codes = {name: as_list(codes) for name, codes in missing_codes.items()}
+    everywhere = missing_codes.pop(..., [])
     check_known("column", [*chosen, *kinds, *levels, *missing_codes], dict.fromkeys(names))
     check_known("kind", kinds.values(), KINDS)
     for name, count in (Counter(chosen) | Counter(names)).items():
@@ -71,7 +74,7 @@ def read_table(
             name: _finish(
                 name,
                 cells[field_of[name]],
-                [str(code).strip() for code in as_list(missing_codes.get(name, ()))],
+                [str(code).strip() for code in everywhere + missing_codes.get(name, [])],
                 kinds.get(name),
                 levels.get(name),
                 layout.separator,

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mgraph.compute import in_parallel
+from mgraph.compute import gram, in_parallel
 from mgraph.table.column import Column
 
 
@@ -51,7 +51,7 @@ class Table:
 
     @cached_property
     def _layout(self) -> tuple[np.ndarray, np.ndarray]:
-        blocks = [np.ones((1, self.rows)), *in_parallel(Column.features, self.columns)]
+        blocks = [np.ones((1, self.rows)), *map(Column.features, self.columns)]
         return np.concatenate(blocks), np.cumsum([len(block) for block in blocks], dtype=np.int32)
 
     @property
@@ -72,17 +72,17 @@ class Table:
     @cached_property
     def products(self) -> np.ndarray:
         """The sum over all rows of each product of two features."""
-        return self.features @ self.features.T
+        return gram(self.features)
 
     @cached_property
     def pair_moments(self) -> PairMoments:
         """The moments of every pair of features at once, as matrix products."""
         masks = self.masks.astype(float)
         mask_of = np.append(self.mask_of, 0)[self.feature_owner]
-        rows = (masks @ masks.T)[np.ix_(mask_of, mask_of)]
+        rows = gram(masks)[np.ix_(mask_of, mask_of)]
         divisor = np.maximum(rows, 1)
-        mean = (self.features @ masks.T)[:, mask_of] / divisor
-        mean_square = (np.square(self.features) @ masks.T)[:, mask_of] / divisor
+        sums = in_parallel(lambda power: self.features**power @ masks.T, [1, 2])
+        mean, mean_square = (total[:, mask_of] / divisor for total in sums)
         variance = mean_square - mean * mean
         variance[variance <= CONSTANT * mean_square] = 0
         return PairMoments(rows, variance, self.products / divisor - mean * mean.T)

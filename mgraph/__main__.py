@@ -1,0 +1,3 @@
+from mgraph.cli import main
+
+main()

@@ -1,0 +1,27 @@
+"""The command line. Each command imports the library as it runs, so that --help is quick."""
+
+import sys
+
+import typer
+
+from mgraph.cli import discover, evaluate
+from mgraph.errors import MGraphError
+
+app = typer.Typer(
+    help="Causal discovery on tables with missing values.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (discover.discover, evaluate.simulate, evaluate.benchmark):
+    app.command()(command)
+
+
+def main() -> None:
+    # A name that the terminal cannot show should not cost the user a finished run.
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        app(prog_name="mgraph")
+    except MGraphError as error:
+        sys.exit(f"mgraph: {' '.join(str(error).splitlines())}")

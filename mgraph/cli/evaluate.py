@@ -1,0 +1,132 @@
+"""`mgraph simulate` and `mgraph benchmark`."""
+
+import sys
+import time
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+import mgraph
+from mgraph.cli import arguments
+from mgraph.cli.arguments import Seed, Texts
+from mgraph.errors import MGraphError
+from mgraph.files import write_csv
+
+Degree = Annotated[float, Option(help="The mean number of neighbours.")]
+Incomplete = Annotated[float, Option(help="The share of the variables with missing cells.")]
+MissingRate = Annotated[float | None, Option(help="The share of their cells that is missing.")]
+Causes = Annotated[int, Option(help="Causes for each indicator.")]
+Link = Annotated[str, Option(help="step or logistic.")]
+Noise = Annotated[str, Option(help="gaussian, exponential or uniform.")]
+ColumnKinds = Annotated[str, Option("--columns", help="continuous, discrete or mixed.")]
+
+SHOWN = {
+    "method": "method",
+    "shd": "SHD",
+    "shd_ratio": "of peer's",
+    "adjacency_precision": "adj P",
+    "adjacency_recall": "adj R",
+    "arrow_precision": "arrow P",
+    "arrow_recall": "arrow R",
+    "cause_precision": "cause P",
+    "cause_recall": "cause R",
+    "seconds": "seconds",
+    "speedup": "speed-up",
+    "crashes": "crashes",
+}
+
+
+def simulate(
+    out: Annotated[Path, Option(help="The .csv file for the table.")],
+    truth: Annotated[Path | None, Option(help="A .csv file for the m-graph's edges.")] = None,
+    variables: int = 20,
+    rows: int = 1000,
+    mechanism: Annotated[str, Option(help="mar, mnar, mcar, self-masking or none.")] = "mar",
+    degree: Degree = 2.0,
+    incomplete: Incomplete = 0.5,
+    missing_rate: MissingRate = None,
+    causes: Causes = 1,
+    link: Link = "step",
+    noise: Noise = "gaussian",
+    columns: ColumnKinds = "continuous",
+    latents: Annotated[int, Option(help="Unobserved confounders.")] = 0,
+    seed: Seed = 0,
+) -> None:
+    """Write a table with missing values, drawn from a random m-graph."""
+    import pandas as pd
+
+    arguments.check_outputs([out, *([truth] if truth else [])], [".csv"], None)
+    if truth and truth.resolve() == out.resolve():
+        raise MGraphError("--out and --truth must be different files.")
+    simulation = mgraph.simulate(
+        variables, rows, mechanism=mechanism, degree=degree, incomplete=incomplete,
+        missing_rate=missing_rate, causes=causes, link=link, noise=noise, columns=columns,
+        latents=latents, seed=seed,
+    )  # fmt: skip
+    write_csv(simulation.data, out)
+    if truth:
+        edges = simulation.mgraph.graph.edges
+        write_csv(pd.DataFrame(edges, columns=["source", "target", "mark"]), truth)
+
+
+def benchmark(
+    out: Annotated[Path, Option(help="The folder for the tables and the plot.")] = Path(
+        "benchmark-results"
+    ),
+    paper: Annotated[bool, Option("--paper", help="The MVPC paper's whole experiment.")] = False,
+    variables: Annotated[Texts, Option(metavar="N,…", help="[default: 20]")] = None,
+    rows: Annotated[Texts, Option(metavar="N,…", help="[default: 1000,10000]")] = None,
+    mechanisms: Annotated[Texts, Option(metavar="NAME,…", help="[default: mar,mnar]")] = None,
+    methods: Annotated[
+        Texts, Option(metavar="NAME,…", help="[default: mvpc and testwise, ours and the peer's]")
+    ] = None,
+    graphs: Annotated[int, Option(help="Random graphs for each setting.")] = 5,
+    alpha: float = 0.01,
+    degree: Degree = 2.0,
+    incomplete: Incomplete = 0.5,
+    missing_rate: MissingRate = None,
+    causes: Causes = 1,
+    link: Link = "step",
+    noise: Noise = "gaussian",
+    columns: ColumnKinds = "continuous",
+    seed: Seed = 0,
+) -> None:
+    """Compare accuracy and time with causal-learn, on simulated tables."""
+    from mgraph.evaluation.benchmark import PAPER, SETTING, summarise_runs
+    from mgraph.report.benchmark_plot import plot_benchmark
+
+    given = {"variables": variables, "rows": rows, "mechanisms": mechanisms, "methods": methods}
+    grid: dict[str, Any] = dict(PAPER) if paper else {}
+    for name, texts in given.items():
+        if texts:
+            grid[name] = [int(i) if i.isdecimal() else i for i in arguments.all_items(texts)]
+    variation = {
+        "degree": degree, "incomplete": incomplete, "missing_rate": missing_rate,
+        "causes": causes, "link": link, "noise": noise, "columns": columns,
+    }  # fmt: skip
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise MGraphError(f"Cannot make the folder {out}: {error.strerror}.") from error
+    last_shown = time.monotonic()
+
+    def show(done: int, total: int) -> None:
+        nonlocal last_shown
+        if time.monotonic() > last_shown + 10:
+            last_shown = time.monotonic()
+            print(f"{done} of {total} runs", file=sys.stderr, flush=True)
+
+    with arguments.announcing_compilation():
+        runs = mgraph.benchmark(
+            **grid, graphs=graphs, alpha=alpha, seed=seed, variation=variation, progress=show
+        )
+    summary = summarise_runs(runs)
+    write_csv(runs, out / "runs.csv")
+    write_csv(summary, out / "summary.csv")
+    plot_benchmark(summary, out / "benchmark.png")
+    for (size, mechanism, length), part in summary.groupby(SETTING, sort=False):
+        print(f"{size} variables, {mechanism.upper()}, {length:,} rows, {graphs} graphs")
+        shown = part[list(SHOWN)].rename(columns=SHOWN)
+        print(shown.to_string(index=False, na_rep="", float_format="{:.3f}".format), end="\n\n")
+    print(f"Ratios are to causal-learn's MVPC. Tables and plot: {out}")
