@@ -58,7 +58,7 @@ class _Grid:
 
         # Narrower than suits a density: bias stays in a weighted mean, while noise averages out.
         strata = math.prod(self.shape) / points ** len(self.smooth_axes)
-        bandwidth = 0.25 * (len(self.cells) / strata) ** (-1 / (2 + len(self.smooth_axes)))
+        bandwidth = 0.7 * (len(self.cells) / strata) ** (-1 / (2 + len(self.smooth_axes)))
         centres = np.arange(points) / points
         self.kernel = np.exp(-0.5 * ((centres[:, None] - centres) / bandwidth) ** 2)
         self.target = self._density(cells, None)[self.cells]

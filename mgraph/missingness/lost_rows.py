@@ -17,7 +17,7 @@ from mgraph.table.table import Table
 
 COSTLY = 0.8
 """A column is costly if it leaves less than this share of the pair's rows."""
-MANY_SETS, CLEAR_MARGIN = 200, 3
+MANY_SETS, CLEAR_MARGIN = 1000, 3
 """At a hub with this many sets to try, what is left must be this many times the critical value.
 Keeping its marginal edges too would leave so many neighbours that their subsets took hours."""
 
