@@ -102,7 +102,7 @@ def discover(
         pc.remove_edges(skeleton, ask)
         uncorrected = skeleton.evidence.p.copy()
         if missing in METHODS and any(m.causes for m in causes.mechanisms.values()):
-            correction = Correction(table, ci, causes.mechanisms, missing)
+            correction = Correction(table, ci, causes.mechanisms, missing, mvpc.unrelated(skeleton))
             ask = mvpc.corrected_where_it_matters(uncorrected_ask, correction, alpha)
             ask = LostRowsGuard(ask, table, ci, causes.narrows, skeleton)
             suspects = mvpc.suspects(skeleton, causes.mechanisms)

@@ -24,8 +24,14 @@ MIN_ROWS = 20
 
 class Correction:
     def __init__(
-        self, table: Table, test: CITest, mechanisms: dict[int, Mechanism], method: str
+        self,
+        table: Table,
+        test: CITest,
+        mechanisms: dict[int, Mechanism],
+        method: str,
+        unrelated: np.ndarray | None = None,
     ) -> None:
+        """`unrelated` marks the pairs of columns that are known to be independent."""
         self.table, self.test, self.mechanisms, self.method = table, test, mechanisms, method
         self._mask_of: list[int] = table.mask_of.tolist()
         self._causes = {0: frozenset[int]()} | {
@@ -35,6 +41,12 @@ class Correction:
         self._weights = np.empty((0, table.rows))
         self._is_linear: dict[tuple[int, int], bool] = {}
 
+        related = np.ones((len(table), len(table)), bool) if unrelated is None else ~unrelated
+        #: For each mask, the columns that selecting on it can disturb.
+        self._reach = {
+            mask: frozenset(np.flatnonzero(related[[*causes]].any(axis=0)).tolist())
+            for mask, causes in self._causes.items()
+        }
         self._closures = [self._closure([column]) for column in range(len(table))]
         self._from_moments = AUTO.from_moments if test is AUTO else test
         # A regression of V on W stands for P(V | W) only if both are continuous, with no gate.
@@ -47,17 +59,32 @@ class Correction:
         if method == "drw" or not isinstance(self._from_moments, GaussianTest):
             self._regressable = set()
 
-    def _closure(self, columns: Iterable[int], sides: Iterable[set[int]] = ()) -> set[int]:
-        """The masks that W has to account for. Those with all causes on one side are left out."""
+    def _closure(self, columns: Iterable[int], among: set[int] | None = None) -> set[int]:
+        """The masks with causes: those of `columns`, those of their causes, and so on."""
         masks: set[int] = set()
         waiting = list(columns)
         while waiting:
             mask = self._mask_of[waiting.pop()]
-            causes = self._causes[mask]
-            if causes and mask not in masks and not any(causes <= side for side in sides):
+            if self._causes[mask] and mask not in masks and (among is None or mask in among):
                 masks.add(mask)
-                waiting += causes
+                waiting += self._causes[mask]
         return masks
+
+    def _biasing(self, x: int, y: int, *given: int) -> set[int]:
+        """The masks that can make x and y dependent. Weighting the others would only add noise."""
+        tested = (x, y, *given)
+        masks = set().union(*(self._closures[column] for column in tested))
+        for side in ({x, *given}, {y, *given}):
+            # Selecting rows on x and the given columns alone keeps x ⊥ y as it is.
+            masks = {mask for mask in masks if not self._causes[mask] <= side}
+        for side in ({x, *given}, {y, *given}):
+            # So does selecting on what is tied to neither, directly or through other causes.
+            tied: set[int] = set()
+            while new := {m for m in masks - tied if not self._reach[m].isdisjoint(side)}:
+                tied |= new
+                side |= self._causes_of(new)
+            masks = tied
+        return self._closure(tested, masks) if masks else masks
 
     def _causes_of(self, masks: Iterable[int]) -> set[int]:
         return set().union(*(self._causes[mask] for mask in masks))
@@ -70,13 +97,12 @@ class Correction:
         biasing: dict[int, set[int]] = {}
         regressions: dict[int, set[int]] = {}
         listed = [[column for column in row if column >= 0] for row in questions.tolist()]
-        for index, (x, y, *given) in enumerate(listed):
-            # Selecting rows on x and the given columns, or on y and those, keeps x ⊥ y as it is.
-            if masks := self._closure(listed[index], [{x, *given}, {y, *given}]):
+        for index, tested in enumerate(listed):
+            if masks := self._biasing(*tested):
                 biasing[index] = masks
                 if self._regressable:
-                    causes = self._all_causes(listed[index])
-                    if self._regressable.issuperset([*causes, *listed[index]]):
+                    causes = self._all_causes(tested)
+                    if self._regressable.issuperset([*causes, *tested]):
                         regressions[index] = causes
         if self.method == "mvpc":
             regressions = self._those_that_fit(regressions, listed)

@@ -72,7 +72,12 @@ class LostRowsGuard:
         sets = special.comb(degree - 1, questions.shape[1] - 2)
         margin = np.where(sets > MANY_SETS, CLEAR_MARGIN, 1)
         stands = on_all_rows["p"] < 2 * special.ndtr(-margin * critical)
+        # A sliver of rows that could not show even the whole effect says nothing of its parts.
+        blind = (answers["size"] < on_all_rows["size"] / 10) & (
+            on_all_rows["effect"] < seen_on_same
+        )
+        left = np.where(blind, on_all_rows["effect"], left)
         stands &= left > np.maximum(on_all_rows["effect"] / 2, margin * seen_on_all)
         # With enough rows to have seen what is left, the test is believed, as MVPC assumes that
         # the hidden rows would agree. Behind a gate there are no hidden values to agree.
-        return stands & (gated | (left - found < seen_on_same))
+        return stands & (gated | blind | (left - found < seen_on_same))

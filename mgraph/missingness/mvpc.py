@@ -9,7 +9,7 @@ from mgraph.search.skeleton import Skeleton
 
 STAGE = "correction"
 MAX_SETS = 50
-MOVED = 1.64
+MOVED = 1.0
 """The standard errors by which a correction must shrink an effect to overrule deletion."""
 
 
@@ -22,6 +22,15 @@ def suspects(skeleton: Skeleton, mechanisms: dict[int, Mechanism]) -> np.ndarray
     edges = np.flatnonzero(skeleton.joined)
     x, y = skeleton.evidence.pairs[edges].T
     return edges[(around[x] & around[y]).any(axis=1)]
+
+
+def unrelated(skeleton: Skeleton) -> np.ndarray:
+    """Which pairs of columns were separated by the empty set."""
+    evidence = skeleton.evidence
+    x, y = evidence.pairs[skeleton.separated & (evidence.given < 0).all(axis=1)].T
+    marked = np.zeros_like(skeleton.neighbours)
+    marked[x, y] = marked[y, x] = True
+    return marked
 
 
 def corrected(deletion: Ask, correction: Correction) -> Ask:

@@ -21,7 +21,10 @@ class Candidates:
         size: int,
     ) -> None:
         self.pairs, self.size = pairs, size
-        near, far = np.concatenate([pairs, pairs[:, ::-1]]).T
+        # Which side leads is settled by evidence, so that renaming columns changes nothing.
+        weight = neighbours.sum(axis=1) + np.tanh((strength * neighbours).mean(axis=1))
+        led = np.where((weight[pairs[:, 0]] <= weight[pairs[:, 1]])[:, None], pairs, pairs[:, ::-1])
+        near, far = np.concatenate([led, led[:, ::-1]]).T
         self.pair_of = np.tile(np.arange(len(pairs)), 2)
 
         nodes, node_of = np.unique(near, return_inverse=True)
@@ -32,7 +35,7 @@ class Candidates:
         promise = (strength[near, pool] + 0.01) * (strength[far, pool] + 0.01)
         ranking = np.argsort(-promise * allowed, axis=1, kind="stable")
         self.pool = np.take_along_axis(pool, ranking, axis=1).astype(np.int32)
-        #: Members of y's pool that x's has too. Sets made of these alone are left to x's side.
+        #: Members that the leading side has too. Sets made of these alone are left to it.
         self.shared = neighbours[far, self.pool]
         self.shared[: len(pairs)] = False
 

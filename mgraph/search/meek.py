@@ -8,6 +8,8 @@ import itertools
 import math
 from collections.abc import Iterable, Iterator, Sequence
 
+import numpy as np
+
 from mgraph.errors import MGraphError
 from mgraph.graph.graph import Graph, Node
 
@@ -24,7 +26,10 @@ class Pattern:
         names: Sequence[Node],
         pairs: Iterable[Sequence[int]],
         forbidden: Iterable[tuple[int, int]] = (),
+        effects: np.ndarray | None = None,
     ) -> None:
+        """`effects` holds the strength of each edge, which breaks ties between equal arrows."""
+        self.effects = np.zeros((len(names), len(names))) if effects is None else effects
         self.names = names
         self.forbidden = set(forbidden)
         self.undirected: list[set[int]] = [set() for _ in names]
@@ -72,7 +77,7 @@ class Pattern:
         tried: set[tuple[int, int]] = set()
         while True:
             forced = sorted(
-                (-strength, a, b, number)
+                (-strength, number, -self.effects[a, b], a, b)
                 for a, others in enumerate(self.undirected)
                 for b in others
                 if (a, b) not in tried
@@ -81,7 +86,7 @@ class Pattern:
             )
             if not forced:
                 return
-            for weakness, a, b, number in forced:
+            for weakness, number, _, a, b in forced:
                 if (a, b) not in tried:
                     tried.add((a, b))
                     self.orient([a], b, -weakness, f"Meek's rule {number}")

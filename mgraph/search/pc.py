@@ -49,7 +49,7 @@ def orient(
     forbidden = [
         (a, b) for a, b in np.argwhere(constraints.forbidden & skeleton.neighbours).tolist()
     ]
-    pattern = Pattern(names, pairs[joined].tolist(), forbidden)
+    pattern = Pattern(names, pairs[joined].tolist(), forbidden, skeleton.strength)
 
     for cause, effect in np.argwhere(constraints.required).tolist():
         pattern.orient([cause], effect, KNOWN, "required")
@@ -62,7 +62,8 @@ def orient(
     verdicts = judge_triples(skeleton, ask, rule, (skeleton.separated & ~joined) | excluded)
     for x, middle, y in verdicts.triples[verdicts.is_non_collider].tolist():
         pattern.add_non_collider(x, middle, y)
-    for index in np.argsort(-verdicts.strength, kind="stable"):
+    effects = skeleton.strength[verdicts.triples[:, ::2], verdicts.triples[:, 1:2]].sum(axis=1)
+    for index in np.lexsort((-effects, -verdicts.strength)):
         if verdicts.is_collider[index]:
             x, middle, y = verdicts.triples[index].tolist()
             pattern.orient([x, y], middle, verdicts.strength[index], "a collider")

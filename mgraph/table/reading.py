@@ -202,6 +202,6 @@ def _in_one_case(name: str, distinct: pd.Series, codes: np.ndarray, notes: list[
     if folded.nunique() == distinct.nunique() or len(set(folded) - {""}) == 1:
         return distinct
     counts = np.bincount(codes[codes >= 0])
-    commonest = {folded[i]: distinct[i] for i in np.argsort(counts, kind="stable")}
+    commonest = {folded[i]: distinct[i] for i in np.argsort(-counts, kind="stable")[::-1]}
     notes.append(f"In {name}, labels that differ only in letter case were read as one.")
     return folded.map(commonest)

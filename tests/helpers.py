@@ -1,0 +1,53 @@
+"""Small tables and slow, obvious references that several test files share."""
+
+import itertools
+
+import numpy as np
+import pandas as pd
+
+import mgraph
+
+STRATEGIES = ["listwise", "testwise", "permc", "drw", "mvpc"]
+
+
+def pairs(graph):
+    return {frozenset(edge[:2]) for edge in graph.edges}
+
+
+def pair(a, b):
+    return frozenset((a, b))
+
+
+def subsets(items):
+    return itertools.chain.from_iterable(
+        itertools.combinations(items, size) for size in range(len(items) + 1)
+    )
+
+
+def random_dag(rng, size, chance):
+    names = [f"v{i}" for i in rng.permutation(size)]
+    arrows = [edge for edge in itertools.combinations(names, 2) if rng.random() < chance]
+    return mgraph.Graph(arrows, names)
+
+
+def linear(rng, rows, **parents):
+    """A linear Gaussian table: linear(rng, 100, x={}, y={"x": 0.8})."""
+    table = {}
+    for name, weights in parents.items():
+        table[name] = sum(w * table[p] for p, w in weights.items()) + rng.normal(size=rows)
+    return pd.DataFrame(table)
+
+
+def hide(rng, column, low):
+    """Hide 90% of the cells where `low`, and 10% of the others."""
+    return column.mask(rng.random(len(column)) < np.where(low, 0.9, 0.1))
+
+
+def with_oracle(graph, **options):
+    """Discover with a perfect test. The table only says which columns there are."""
+    oracle = mgraph.Oracle(graph)
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({name: rng.normal(size=200) for name in oracle.graph.variables})
+    for name in oracle.graph.missingness:
+        data[name] = data[name].mask(rng.random(200) < 0.15)
+    return mgraph.discover(data, test=oracle, **options)

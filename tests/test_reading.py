@@ -1,0 +1,114 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import mgraph
+from mgraph import MGraphError
+
+CLEAN = "age,weight,mood\n31,70.5,None\n45,,Most\n52,81.25,\n28,64.0,None\n"
+EXPECTED = pd.DataFrame(
+    {
+        "age": [31, 45, 52, 28],
+        "weight": [70.5, np.nan, 81.25, 64],
+        "mood": ["None", "Most", np.nan, "None"],
+    }
+)
+HEADER, *ROWS = CLEAN.splitlines()
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text, **options):
+        path = tmp_path / "table.csv"
+        path.write_bytes(text if isinstance(text, bytes) else text.encode())
+        return mgraph.read_table(path, **options)
+
+    return read
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", "|"),
+        CLEAN.replace(",", ";").replace(".", ","),
+        "sep=;\n" + CLEAN.replace(",", ";"),
+        CLEAN.replace(",,", ",NA,").replace(",\n", ",NA\n").replace(",", "  "),
+        CLEAN.replace(",", " , "),
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace("\n", ",\n"),
+        CLEAN.replace("\n", "\n\n,,\n"),
+        CLEAN.replace("64.0,None", "64.0,NONE"),
+        "\ufeff" + CLEAN,
+        "Cohort study, wave 2\n\n" + CLEAN,
+        "Cohort study,,\n,,\n" + CLEAN + ",,\nSource: the registry,,\n",
+        CLEAN + "Total,215.75,\n",
+        "\n".join([HEADER, *ROWS[:2], HEADER, *ROWS[2:]]),
+        "\n".join(["," + HEADER, *(f"{i},{row}" for i, row in enumerate(ROWS))]),
+        "\n".join([HEADER, *(f'"{i + 1}",{row}' for i, row in enumerate(ROWS))]),
+        *(CLEAN.replace("45,,", f"45,{mark},") for mark in ["NA", ".", "?", "*", "n/a", "None"]),
+    ],
+)
+def test_files_as_people_save_them(read, text):
+    pd.testing.assert_frame_equal(read(text), EXPECTED, check_dtype=False)
+
+
+def test_what_the_reader_assumed_reaches_the_result(read, rng):
+    rows = "".join(f"{a},{b}\n" for a, b in rng.normal(size=(30, 2)))
+    notes = mgraph.discover(read(f"My study\nx,y\n{rows}?,1\n")).notes
+    assert notes[:2] == ["Lines skipped as titles or footers: 1.", "In x, '?' was read as missing."]
+
+
+def test_columns_and_missing_codes(read):
+    text = "a,b,c\n-99,2,refused\n1,-99.0,x\n2,3,y\n"
+    assert read(text, missing_codes=[-99, "refused"]).isna().sum().tolist() == [1, 1, 1]
+    assert read(text, missing_codes={"b": [2, 3]}).isna().sum().tolist() == [0, 2, 0]
+    assert read(text, missing_codes={...: -99, "a": 1}).isna().sum().tolist() == [2, 1, 0]
+    assert list(read(text, columns=["c", "a"])) == ["c", "a"]
+
+
+def test_levels_and_kinds_reach_discover(read):
+    text = "a,b,c\n" + "low,1,1\nhigh,2,3\nmid,3,2\nlow,1,2\n" * 3
+    data = read(
+        text, levels={"a": ["low", "mid", "high"]}, kinds={"b": "nominal", "c": "continuous"}
+    )
+    assert data["a"].cat.codes[:3].tolist() == [0, 2, 1]
+    assert mgraph.discover(data).kinds == {"a": "ordinal", "b": "nominal", "c": "continuous"}
+
+
+def test_labels_that_differ_in_case_alone_are_kept(read):
+    assert read("gene,y\nAA,1\nAa,2\naa,3\n")["gene"].tolist() == ["AA", "Aa", "aa"]
+
+
+def test_quoted_cells_and_thousands(read):
+    data = read('note,pay\n"two\n\nlines, here","1,200.5"\nplain,900\n')
+    assert data.to_numpy().tolist() == [["two\n\nlines, here", 1200.5], ["plain", 900]]
+
+
+def test_another_encoding_can_be_given(read):
+    assert list(read("größe,x\n1,2\n".encode("cp1252"), encoding="cp1252")) == ["größe", "x"]
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        ("", {}, "no data rows"),
+        ("a,b\n", {}, "no data rows"),
+        ("1.5,2\n3,4\n5,6\n", {}, "no header"),
+        ("a,a\n1,2\n", {}, "2 columns are named 'a'"),
+        ("a,b,c\n1,2,3\n1,2\n4,5,6\n", {}, "Line 3 .* has 2 fields"),
+        ("a,b\n1,2\n3,4\n1,2,3\n", {}, "Line 4 .* has 3 fields"),
+        ('a,b\n"1,200",2\n900,3\n', {}, "'a', the comma of '1,200'"),
+        ("größe,x\n1,2\n".encode("cp1252"), {}, "not utf-8 text"),
+        (CLEAN.encode("utf-16-le"), {}, "UTF-16"),
+        (CLEAN, {"encoding": "klingon"}, "Unknown encoding"),
+        (CLEAN, {"columns": ["wieght"]}, "Did you mean 'weight'"),
+        (CLEAN, {"missing_codes": {"Age": [0]}}, "Did you mean 'age'"),
+        (CLEAN, {"levels": {"mood": ["None", "Some"]}}, "level in column 'mood': 'Most'"),
+    ],
+)
+def test_bad_files_get_a_message_that_names_the_cause(read, text, options, message):
+    with pytest.raises(MGraphError, match=message):
+        read(text, **options)
