@@ -5,18 +5,37 @@ from typing import TYPE_CHECKING, Any
 
 # Exports load on first use, which keeps `import mgraph` and `mgraph --help` quick.
 _HOMES = {
+    "BayesianLinear": "imputation.models",
+    "ChainedImputer": "imputation.chained",
+    "ColumnModel": "imputation.models",
     "Graph": "graph.graph",
+    "Imputer": "imputation.protocol",
+    "IncompleteTable": "imputation.protocol",
     "Knowledge": "graph.knowledge",
     "MGraph": "graph.missingness_graph",
     "MGraphError": "errors",
+    "MultinomialLogit": "imputation.models",
     "Oracle": "independence.oracle",
+    "PredictiveMeanMatching": "imputation.models",
     "Result": "result",
+    "Variable": "imputation.protocol",
     "benchmark": "evaluation.benchmark",
+    "check_between": "errors",
+    "check_imputer": "imputation.checks",
+    "check_known": "errors",
+    "check_whole": "errors",
     "ci_test": "discovery",
     "compare_graphs": "evaluation.metrics",
+    "compare_imputers": "evaluation.imputers",
     "cpdag": "search.meek",
     "discover": "discovery",
+    "draw_levels": "imputation.protocol",
+    "get_imputer": "imputation.registry",
+    "impute": "completion",
+    "interleave": "imputation.protocol",
+    "kernel": "compute",
     "load": "result",
+    "pool": "missingness.rubin",
     "read_table": "table.reading",
     "simulate": "evaluation.simulation",
     "violated_knowledge": "evaluation.metrics",
@@ -24,17 +43,36 @@ _HOMES = {
 __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
+    from mgraph.completion import impute as impute
+    from mgraph.compute import kernel as kernel
     from mgraph.discovery import ci_test as ci_test
     from mgraph.discovery import discover as discover
     from mgraph.errors import MGraphError as MGraphError
+    from mgraph.errors import check_between as check_between
+    from mgraph.errors import check_known as check_known
+    from mgraph.errors import check_whole as check_whole
     from mgraph.evaluation.benchmark import benchmark as benchmark
+    from mgraph.evaluation.imputers import compare_imputers as compare_imputers
     from mgraph.evaluation.metrics import compare_graphs as compare_graphs
     from mgraph.evaluation.metrics import violated_knowledge as violated_knowledge
     from mgraph.evaluation.simulation import simulate as simulate
     from mgraph.graph.graph import Graph as Graph
     from mgraph.graph.knowledge import Knowledge as Knowledge
     from mgraph.graph.missingness_graph import MGraph as MGraph
+    from mgraph.imputation.chained import ChainedImputer as ChainedImputer
+    from mgraph.imputation.checks import check_imputer as check_imputer
+    from mgraph.imputation.models import BayesianLinear as BayesianLinear
+    from mgraph.imputation.models import ColumnModel as ColumnModel
+    from mgraph.imputation.models import MultinomialLogit as MultinomialLogit
+    from mgraph.imputation.models import PredictiveMeanMatching as PredictiveMeanMatching
+    from mgraph.imputation.protocol import Imputer as Imputer
+    from mgraph.imputation.protocol import IncompleteTable as IncompleteTable
+    from mgraph.imputation.protocol import Variable as Variable
+    from mgraph.imputation.protocol import draw_levels as draw_levels
+    from mgraph.imputation.protocol import interleave as interleave
+    from mgraph.imputation.registry import get_imputer as get_imputer
     from mgraph.independence.oracle import Oracle as Oracle
+    from mgraph.missingness.rubin import pool as pool
     from mgraph.result import Result as Result
     from mgraph.result import load as load
     from mgraph.search.meek import cpdag as cpdag

@@ -1,11 +1,11 @@
 """The tests by name: the built-in ones, and those of the `mgraph.ci_tests` entry points."""
 
-from importlib.metadata import entry_points
 from typing import Any
 
 import numpy as np
 
-from mgraph.errors import MGraphError, unknown
+from mgraph.entry_points import load_entry_point
+from mgraph.errors import MGraphError
 from mgraph.independence.contingency import ContingencyTest
 from mgraph.independence.function import FunctionTest
 from mgraph.independence.gaussian import GaussianTest
@@ -57,18 +57,7 @@ def get_test(test: Any) -> CITest:
         return _as_test(test, getattr(test, "__name__", type(test).__name__))
     if test in BUILT_IN:
         return BUILT_IN[test]
-    installed = entry_points(group=GROUP)
-    matches = list(installed.select(name=test))
-    if not matches:
-        raise MGraphError(unknown("test", test, [*BUILT_IN, *installed.names]))
-    if len(matches) > 1:
-        sources = " and ".join(match.value for match in matches)
-        raise MGraphError(f"Two packages offer the test {test!r}: {sources}.")
-    try:
-        loaded = matches[0].load()
-    except Exception as error:
-        raise MGraphError(f"The test plugin {test!r} failed to load: {error!r}") from error
-    return _as_test(loaded, test)
+    return _as_test(load_entry_point(GROUP, "test", test, BUILT_IN), test)
 
 
 def _as_test(test: Any, name: str) -> CITest:

@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mgraph.graph.missingness_graph import Indicator
+from mgraph.errors import Name
+from mgraph.graph.missingness_graph import Indicator, MGraph
 from mgraph.independence.oracle import Oracle
 from mgraph.independence.questions import Ask, CITest
 from mgraph.independence.registry import AUTO
@@ -56,6 +57,17 @@ class Causes:
     #: Entry [z, x] is True if the gates of z leave only a subgroup of the rows that hold x.
     narrows: np.ndarray
     search: Skeleton
+
+    def by_name(self, table: Table) -> dict[Name, list[Name]]:
+        return {
+            name: [table.names[cause] for cause in self.mechanisms[mask].all_causes]
+            for name, mask in zip(table.names, table.mask_of, strict=True)
+            if mask
+        }
+
+    def mgraph(self, table: Table) -> MGraph:
+        """The indicators and their causes. The edges among the variables are not known yet."""
+        return MGraph(missingness=self.by_name(table), nodes=table.names)
 
 
 def find_causes(table: Table, test: CITest, derivations: list[Derivation], pace: Pace) -> Causes:

@@ -62,6 +62,8 @@ class Intake:
     #: The usable columns in order of name, so that the caller's order cannot affect a result.
     usable: list[Column]
     set_aside: dict[Name, str]
+    #: For each recoding that was set aside, the column that stayed.
+    recodings: dict[Name, Name]
     notes: list[str]
 
     def table(self) -> Table:
@@ -94,11 +96,14 @@ def take_in(
         columns = [c if c.name in stated else _as_levels(c) for c in columns]
 
     usable = sorted((c for c in columns if c.name not in set_aside), key=lambda c: str(c.name))
-    for copy, original in find_recodings(usable, set(named)).items():
+    recodings = find_recodings(usable, set(named))
+    for copy, original in recodings.items():
         set_aside[copy] = f"a one-to-one recoding of {original}"
     usable = [column for column in usable if column.name not in set_aside]
     set_aside = {c.name: set_aside[c.name] for c in columns if c.name in set_aside}
-    return Intake(columns, usable, set_aside, [*from_file.get("notes", ()), *_notes(usable)])
+    return Intake(
+        columns, usable, set_aside, recodings, [*from_file.get("notes", ()), *_notes(usable)]
+    )
 
 
 def _as_levels(column: Column) -> Column:

@@ -1,0 +1,1 @@
+"""The contract that imputer plugins keep, and what they can build on."""

@@ -1,0 +1,125 @@
+"""`check_imputer`: the conformance suite for imputers. Each check is a small named function."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mgraph.errors import MGraphError
+from mgraph.graph.missingness_graph import MGraph
+from mgraph.imputation.drawing import as_incomplete_table, checked_draws
+from mgraph.imputation.registry import Named, resolve
+from mgraph.table.kinds import as_column
+
+ROWS = 120
+
+
+def check_imputer(imputer: Any) -> list[str]:
+    """Run the checks that the imputer's declarations call for, and return their names.
+
+    The first to fail raises an `MGraphError`, which names it and the imputer.
+    """
+    named = resolve(imputer)
+    kinds = set(named.imputer.kinds)
+    checks: list[tuple[Callable[[Named], None], bool]] = [
+        (fills_each_of_its_kinds, True),
+        (one_seed_gives_one_answer, True),
+        (fills_a_single_column, True),
+        (copes_with_more_columns_than_rows, True),
+        (copes_with_collinear_columns, "continuous" in kinds),
+        (copes_with_large_values, "continuous" in kinds),
+        (copes_with_rare_levels, bool(kinds - {"continuous"})),
+        (proper_draws_vary, named.imputer.proper),
+    ]
+    chosen = [check for check, applies in checks if applies]
+    for check in chosen:
+        try:
+            check(named)
+        except MGraphError as error:
+            raise MGraphError(f"{named.name!r} fails {check.__name__}: {error}") from error
+    return [check.__name__ for check in chosen]
+
+
+def _example(named: Named, rows: int = ROWS) -> pd.DataFrame:
+    """A complete column of each kind, and one with holes of each kind that the imputer fills."""
+    rng = np.random.default_rng(0)
+    signal = rng.normal(size=rows)
+    makers: dict[str, Callable[[np.ndarray], Any]] = {
+        "continuous": lambda latent: latent,
+        "binary": lambda latent: (latent > np.median(latent)) * 1.0,
+        "ordinal": lambda latent: np.digitize(latent, [-1, 0, 1]) * 1.0,
+        "nominal": lambda latent: np.array(["b", "c", "a"])[np.digitize(latent, [-0.6, 0.6])],
+    }
+    frame = pd.DataFrame()
+    for shift, (kind, make) in enumerate(makers.items()):
+        frame[f"complete {kind}"] = make(signal + rng.normal(size=rows))
+        if kind in named.imputer.kinds:
+            cells = pd.Series(make(signal + rng.normal(size=rows)))
+            frame[kind] = cells.mask(cells.index % 5 == shift)
+    return frame
+
+
+def _draw(named: Named, frame: pd.DataFrame, m: int = 1, seed: int = 0) -> np.ndarray:
+    kinds = {name: name.split()[-1] for name in frame}
+    table = as_incomplete_table([as_column(n, cells, kinds[n]) for n, cells in frame.items()])
+    mgraph = None
+    if named.imputer.wants_mgraph:
+        incomplete = [name for name in frame if frame[name].isna().any()]
+        causes = {name: [other for other in frame if other != name][-1:] for name in incomplete}
+        mgraph = MGraph(missingness=causes, nodes=frame)
+    draws = checked_draws(named, table, m, np.random.default_rng(seed), mgraph)
+    return np.array([completed.copy() for completed in draws])
+
+
+def fills_each_of_its_kinds(named: Named) -> None:
+    """It gives m tables, with observed cells as they were and valid values in the others."""
+    _draw(named, _example(named), m=3)
+
+
+def _one_column(named: Named) -> pd.DataFrame:
+    return _example(named)[["complete continuous", min(named.imputer.kinds)]]
+
+
+def one_seed_gives_one_answer(named: Named) -> None:
+    if not np.array_equal(_draw(named, _example(named)), _draw(named, _example(named))):
+        raise MGraphError("Two runs differ. Take all randomness from `rng`, and keep no state.")
+
+
+def fills_a_single_column(named: Named) -> None:
+    _draw(named, _one_column(named).iloc[:, 1:])
+
+
+def copes_with_more_columns_than_rows(named: Named) -> None:
+    noise = pd.DataFrame(np.random.default_rng(1).normal(size=(20, 30))).add_suffix(" continuous")
+    _draw(named, pd.concat([_one_column(named)[:20], noise], axis=1))
+
+
+def copes_with_collinear_columns(named: Named) -> None:
+    frame = _example(named)[["complete continuous", "continuous"]]
+    original = frame["complete continuous"]
+    close = original + 0.02 * np.random.default_rng(1).normal(size=ROWS)
+    more = {"copy continuous": 2 * original, "close continuous": close.mask(close.index % 7 == 0)}
+    _draw(named, frame.assign(**more))
+
+
+def copes_with_large_values(named: Named) -> None:
+    frame = _example(named)[["complete continuous", "continuous"]]
+    if np.abs(_draw(named, frame + 1e9) - 1e9).max() > 100:
+        raise MGraphError("Values near 1e9 with unit spread were imputed far from there.")
+
+
+def copes_with_rare_levels(named: Named) -> None:
+    """A level seen once is missing from a third of all bootstrap samples."""
+    for kind in sorted(set(named.imputer.kinds) - {"continuous"}):
+        frame = _example(named)[["complete continuous", kind]].copy()
+        if kind == "binary":
+            frame[kind] *= 0
+        frame.loc[4, kind] = {"binary": 1, "ordinal": 9, "nominal": "z"}[kind]
+        _draw(named, frame, m=6)
+
+
+def proper_draws_vary(named: Named) -> None:
+    first, second = _draw(named, _one_column(named), m=2)
+    if np.array_equal(first, second):
+        raise MGraphError("It declares proper draws, but two tables are the same.")

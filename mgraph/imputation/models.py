@@ -1,0 +1,170 @@
+"""The column models that chained equations use unless an imputer brings its own."""
+
+from typing import Protocol
+
+import numpy as np
+from scipy import linalg, optimize, special
+
+from mgraph.imputation.protocol import Variable, draw_levels
+
+DONORS = 5
+MOST_LOGISTIC_LEVELS = 30
+
+
+class ColumnModel(Protocol):
+    """A model of one column given the others. One object serves one column of one chain."""
+
+    def fit(self, x: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> None:
+        """Fit anew, on the rows where y is observed. To be proper, draw the parameters too."""
+
+    def draw(self, x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """A value of y for each row of x."""
+
+
+def default_model(variable: Variable) -> ColumnModel:
+    if variable.kind == "continuous" or (len(variable.levels) > 2 and variable.kind == "ordinal"):
+        return PredictiveMeanMatching()
+    if len(variable.levels) > MOST_LOGISTIC_LEVELS:
+        return Discriminant()
+    return MultinomialLogit()
+
+
+def _whitening(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The centre and the matrix that make the columns of x orthonormal, but for a ridge.
+
+    The ridge fades as rows outnumber predictors. It keeps collinear or too many of them in check.
+    """
+    rows, width = x.shape
+    centre = x.mean(axis=0)
+    ridge = 1e-6 * rows + min(width, 10 * width**2 / rows)
+    scatter = x.T @ x - rows * np.outer(centre, centre) + ridge * np.eye(width)
+    return centre, np.linalg.inv(np.linalg.cholesky(scatter)).T
+
+
+class BayesianLinear:
+    """Normal linear regression, with its parameters drawn from their posterior."""
+
+    def fit(self, x: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> None:
+        centre, whiten = _whitening(x)
+        self.mean, self.reach = y.mean(), np.ptp(y) or 1
+        scaled = (y - self.mean) / self.reach
+        projections = (scaled @ x) @ whiten
+        slopes = whiten @ projections
+        self.fitted = x @ slopes - centre @ slopes
+        left = max(scaled @ scaled - projections @ projections, 1e-12)
+        self.spread = np.sqrt(left / rng.chisquare(max(len(y) - 1 - len(slopes), len(y) / 2)))
+        self.slopes = slopes + self.spread * whiten @ rng.normal(size=len(slopes))
+        self.shift = self.spread * rng.normal() / np.sqrt(len(y)) - centre @ self.slopes
+
+    def draw(self, x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        noise = self.spread * rng.normal(size=len(x))
+        return self.mean + self.reach * (x @ self.slopes + self.shift + noise)
+
+
+class PredictiveMeanMatching(BayesianLinear):
+    """Each cell takes the observed value of a row with a close prediction (Little, 1988)."""
+
+    def fit(self, x: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> None:
+        super().fit(x, y, rng)
+        self.observed = y
+
+    def draw(self, x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        return self.observed[match_donors(self.fitted, x @ self.slopes + self.shift, rng)]
+
+
+def match_donors(donors: np.ndarray, wanted: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """For each wanted prediction, one of the few donors whose predictions are nearest to it."""
+    order = np.argsort(donors)
+    # Predictions that differ by rounding error alone must tie.
+    ascending = np.round(donors[order] / (np.ptp(donors) or 1), 9)
+    wanted = wanted / (np.ptp(donors) or 1)
+    count = min(DONORS, len(order))
+    # The nearest donors are a window, which moves on when its midpoint passes the wanted value.
+    first = np.searchsorted((ascending[:-count] + ascending[count:]) / 2, wanted)
+    chosen = ascending[first + rng.integers(count, size=len(wanted))]
+    # All the donors with that prediction are as near as each other.
+    ties = np.searchsorted(ascending, chosen), np.searchsorted(ascending, chosen, side="right")
+    return order[rng.integers(*ties)]
+
+
+class MultinomialLogit:
+    """Logistic regression on a Bayesian bootstrap, which never leaves a level out.
+
+    A weak normal prior keeps the odds finite where the predictors separate the levels. Each fit
+    starts from the last, which is what makes a long chain affordable.
+    """
+
+    slopes: np.ndarray | None = None
+
+    def fit(self, x: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> None:
+        centre, whiten = _whitening(x)
+        rows, level = len(y), y.astype(int)
+        shares = np.bincount(level) / rows
+        # On this scale the likelihood curves about equally in every direction.
+        basis = linalg.block_diag(1 / np.sqrt(rows), whiten)
+        basis[0, 1:] = -centre @ whiten
+        stretch = 1 / np.sqrt(np.maximum(shares, 1 / rows))[:, None]
+        design = np.ascontiguousarray((x @ basis[1:] + basis[0]).T)
+        weights = rng.standard_exponential(rows)
+        seen = (level == np.arange(len(shares))[:, None]) * weights @ design.T
+        # The prior gives the predictors together a spread of about 3 on the logit scale.
+        prior = np.append(0, np.full(len(centre), max(1, len(centre) / 9) / rows))
+
+        def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
+            coefficients = flat.reshape(seen.shape) * stretch
+            odds = coefficients @ design
+            top = odds.max(axis=0)
+            np.exp(odds - top, out=odds)
+            total = odds.sum(axis=0)
+            shrunk = coefficients * prior
+            value = weights @ (np.log(total) + top) + np.sum((shrunk / 2 - seen) * coefficients)
+            gradient = (odds * (weights / total)) @ design.T - seen + shrunk
+            return value, (gradient * stretch).ravel()
+
+        start = np.zeros((len(shares), len(basis)))
+        if self.slopes is None:
+            start[:, 0] = np.log(np.maximum(shares, 1 / rows)) * np.sqrt(rows)
+        else:
+            start = np.linalg.solve(basis, self.slopes).T
+        # A gradient of 0.05 here is a twentieth of a standard error.
+        options = {"gtol": 0.05, "ftol": 0, "maxiter": 100}
+        found = optimize.minimize(
+            loss, (start / stretch).ravel(), jac=True, method="L-BFGS-B", options=options
+        )
+        self.slopes = basis @ (found.x.reshape(seen.shape) * stretch).T
+
+    def probabilities(self, x: np.ndarray) -> np.ndarray:
+        assert self.slopes is not None
+        return special.softmax(x @ self.slopes[1:] + self.slopes[0], axis=1)
+
+    def draw(self, x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        return draw_levels(self.probabilities(x), rng)
+
+
+class Discriminant:
+    """Linear discriminant analysis, for columns with too many levels for a logit.
+
+    Each level's mean is shrunk to the overall one, since most levels have few rows.
+    """
+
+    def fit(self, x: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> None:
+        level = y.astype(int)
+        counts = np.bincount(level)[:, None]
+        sums = np.zeros((len(counts), x.shape[1]))
+        np.add.at(sums, level, x)
+        centre = x.mean(axis=0)
+        _, whiten = _whitening(x - (sums / np.maximum(counts, 1))[level])
+        whiten *= np.sqrt(max(len(y) - len(counts), 1))
+        totals = (sums - counts * centre) @ whiten
+        between = (totals**2 / np.maximum(counts, 1) - 1).sum(axis=0) / len(y)
+        precision = counts + 1 / np.maximum(between, 1e-4)
+        means = totals / precision + rng.normal(size=totals.shape) / np.sqrt(precision)
+        self.slopes = whiten @ means.T
+        shares = np.log(rng.standard_gamma(counts[:, 0]) + 1e-300)
+        self.intercepts = shares - (means**2).sum(axis=1) / 2 - centre @ self.slopes
+
+    def probabilities(self, x: np.ndarray) -> np.ndarray:
+        return special.softmax(x @ self.slopes + self.intercepts, axis=1)
+
+    def draw(self, x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        return draw_levels(self.probabilities(x), rng)

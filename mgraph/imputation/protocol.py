@@ -1,0 +1,97 @@
+"""What an imputer is given, and what it must declare and return."""
+
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+import numpy as np
+
+from mgraph.compute import in_parallel
+from mgraph.errors import Name
+from mgraph.graph.missingness_graph import MGraph
+from mgraph.table.column import MAX_DUMMIES
+
+
+@dataclass(frozen=True, eq=False)
+class Variable:
+    """One column of an `IncompleteTable`."""
+
+    name: Name
+    #: "continuous", "binary", "ordinal" or "nominal".
+    kind: str
+    #: A discrete column's observed levels, in order. Its cells hold positions in this tuple.
+    levels: tuple[Any, ...] = ()
+    _notes: list[str] = field(default_factory=list, repr=False)
+
+    def note(self, text: str) -> None:
+        """Record a fallback or a guess about this column. Repeats are reported once."""
+        self._notes.append(f"{self.name}: {text}")
+
+
+@dataclass(frozen=True, eq=False)
+class IncompleteTable:
+    #: Read-only floats, rows by columns, with NaN where a cell is missing.
+    values: np.ndarray
+    variables: tuple[Variable, ...]
+    notes: list[str] = field(default_factory=list)
+
+    def note(self, text: str) -> None:
+        """Record a fallback or a diagnostic, for the user to see."""
+        self.notes.append(text)
+
+    def all_notes(self) -> list[str]:
+        by_column = (note for variable in self.variables for note in sorted(variable._notes))
+        return list(dict.fromkeys([*self.notes, *by_column]))
+
+    def encode(self, column: int, cells: np.ndarray) -> np.ndarray:
+        """Cells of one column as predictors of about unit scale, one row for each cell.
+
+        A number or an ordinal level is standardised. A nominal one becomes dummies for all but
+        its commonest level. Missing cells stay NaN.
+        """
+        variable, observed = self.variables[column], self.values[:, column]
+        observed = observed[~np.isnan(observed)]
+        if variable.kind != "nominal":
+            centre = observed.mean()
+            reach = np.abs(observed - centre).max() or 1  # So that huge values do not overflow.
+            return ((cells - centre) / reach / (((observed - centre) / reach).std() or 1))[:, None]
+        by_count = np.argsort(-np.bincount(observed.astype(int)), kind="stable")
+        dummies = cells[:, None] == by_count[1 : MAX_DUMMIES + 1]
+        return np.where(np.isnan(cells)[:, None], np.nan, dummies)
+
+
+class Imputer(Protocol):
+    """Any object with these members is an imputer. It need not inherit from this class."""
+
+    @property
+    def kinds(self) -> Collection[str]:
+        """The kinds of column that it can fill. Complete columns can be of any kind."""
+
+    @property
+    def assumptions(self) -> str:
+        """One line, for the user: when are its draws right?"""
+
+    @property
+    def proper(self) -> bool:
+        """Whether its draws vary with both the noise and the uncertainty of its parameters."""
+
+    @property
+    def wants_mgraph(self) -> bool:
+        """Whether `draw` should be given the learned causes of missingness."""
+
+    def draw(
+        self, table: IncompleteTable, m: int, rng: np.random.Generator, learned: MGraph | None, /
+    ) -> Iterable[np.ndarray]:
+        """Yield `m` completed copies of `table.values`, taking all randomness from `rng`."""
+
+
+def draw_levels(probabilities: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """One level for each row, with chances in proportion to that row's entries."""
+    cumulative = np.cumsum(probabilities, axis=1)
+    return (cumulative <= rng.random((len(cumulative), 1)) * cumulative[:, -1:]).sum(axis=1)
+
+
+def interleave(chains: list[Iterator[np.ndarray]], m: int) -> Iterator[np.ndarray]:
+    """`m` draws, taken in turn from chains that advance side by side on the user's threads."""
+    for start in range(0, m, len(chains)):
+        yield from in_parallel(next, chains[: m - start])

@@ -1,0 +1,63 @@
+"""Writing imputed values back into the caller's columns, in their own dtypes."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+
+from mgraph.table.column import Column
+
+
+def with_cells(
+    frame: pd.DataFrame, columns: Sequence[Column], cells: Mapping[Column, np.ndarray]
+) -> pd.DataFrame:
+    """A copy of `frame`, in which the missing cells of these columns hold these values."""
+    completed = frame.copy()
+    for position, column in enumerate(columns):
+        if len(cells.get(column, ())):
+            filled = _filled(frame.iloc[:, position], column, cells[column])
+            completed.isetitem(
+                position, pd.Series(filled, frame.index, frame.dtypes.iloc[position])
+            )
+    return completed
+
+
+def _filled(
+    original: pd.Series, column: Column, values: np.ndarray
+) -> pd.api.extensions.ExtensionArray:
+    dtype, missing = original.dtype, ~column.observed
+    if column.is_discrete or not (types.is_numeric_dtype(dtype) or dtype.kind in "mM"):
+        if (
+            not column.is_discrete
+            and isinstance(dtype, np.dtype)
+            and not _are_observed(column, values)
+        ):
+            filled = original.to_numpy(copy=True)  # Objects can hold any number.
+            filled[missing] = values
+            return filled
+        return original.array.take(_donor_rows(column, values))
+    if dtype.kind in "mM":
+        if _are_observed(column, values):
+            return original.array.take(_donor_rows(column, values))
+        values = (original.min() + pd.to_timedelta(values.round(), "s")).astype(dtype)
+    elif types.is_integer_dtype(dtype):
+        limits = np.iinfo(getattr(dtype, "numpy_dtype", np.int64))
+        values = values.round().clip(limits.min, limits.max).astype(limits.dtype)
+    filled = original.array.copy()
+    filled[missing] = pd.array(values, dtype)
+    return filled
+
+
+def _are_observed(column: Column, values: np.ndarray) -> bool:
+    return bool(np.isin(values, column.levels).all())
+
+
+def _donor_rows(column: Column, values: np.ndarray) -> np.ndarray:
+    """Each row itself, or for a missing cell a row whose value is nearest to the imputed one."""
+    ascending = column.values[column.order]
+    rows = np.arange(len(column.values))
+    rows[~column.observed] = column.order[
+        np.searchsorted((ascending[:-1] + ascending[1:]) / 2, values)
+    ]
+    return rows

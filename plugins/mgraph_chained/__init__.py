@@ -1,0 +1,69 @@
+"""`chained`: chained equations with a model for each column's kind, or the user's choice."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+import mgraph
+
+OWN_MODELS = {
+    "pmm": mgraph.PredictiveMeanMatching,
+    "normal": mgraph.BayesianLinear,
+    "multinomial": mgraph.MultinomialLogit,
+}
+OWN_KINDS = {
+    "pmm": ("continuous", "binary", "ordinal"),
+    "normal": ("continuous",),
+    "multinomial": ("binary", "ordinal", "nominal"),
+}
+
+
+class Chained(mgraph.ChainedImputer):
+    """`models` maps a column, or a kind of column, to "pmm", "normal", "multinomial", or any
+    column-wise imputer, by name or as an object."""
+
+    assumptions = "Missing at random; each column is linear, or log-linear, in the others."
+
+    def __init__(
+        self, models: Mapping[Any, Any] | None = None, burn_in: int = 8, thin: int = 3
+    ) -> None:
+        self.models = {key: _as_choice(key, choice) for key, choice in dict(models or {}).items()}
+        self.proper = all(getattr(choice, "proper", True) for choice in self.models.values())
+        self.burn_in, self.thin = burn_in, thin
+
+    def model_for(self, variable: mgraph.Variable) -> mgraph.ColumnModel | None:
+        choice = self.models.get(variable.name, self.models.get(variable.kind))
+        if choice is None:
+            return super().model_for(variable)
+        if not isinstance(choice, str):
+            model = choice.model_for(variable)
+        else:
+            model = OWN_MODELS[choice]() if variable.kind in OWN_KINDS[choice] else None
+        if model is None:
+            raise mgraph.MGraphError(
+                f"The model chosen for {variable.name!r} cannot fill a {variable.kind} column."
+            )
+        return model
+
+    def draw(
+        self,
+        table: mgraph.IncompleteTable,
+        m: int,
+        rng: np.random.Generator,
+        learned: mgraph.MGraph | None = None,
+    ) -> Iterator[np.ndarray]:
+        names = [*(variable.name for variable in table.variables), *self.kinds]
+        mgraph.check_known("column or kind in `models`:", self.models, names)
+        return super().draw(table, m, rng, learned)
+
+
+def _as_choice(key: Any, choice: Any) -> Any:
+    if isinstance(choice, str) and choice in OWN_MODELS:
+        return choice
+    imputer = mgraph.get_imputer(choice) if isinstance(choice, str) else choice
+    if not isinstance(imputer, mgraph.ChainedImputer):
+        raise mgraph.MGraphError(
+            f"The model for {key!r} must work column by column: {choice!r} does not."
+        )
+    return imputer
