@@ -9,9 +9,9 @@ import pandas as pd
 
 from mgraph.compute import threads
 from mgraph.errors import Name, check_whole, checks_keywords
+from mgraph.graph.missingness_graph import MGraph
 from mgraph.imputation.drawing import MIN_OBSERVED, choose, draw_cells
 from mgraph.imputation.registry import Named
-from mgraph.imputation.scikit import ScikitImputer
 from mgraph.independence.registry import AUTO
 from mgraph.missingness.causes import find_causes
 from mgraph.search.pace import Pace
@@ -46,18 +46,11 @@ def impute(
     tables = Imputations()
     with threads(n_jobs):
         intake = take_in(frame, kinds)
-        named = choose(imputer, intake.usable)
-        if m == 1 and isinstance(named.imputer, ScikitImputer):  # Nothing will be pooled.
-            named = Named(named.name, ScikitImputer(named.imputer.estimator, proper=False))
+        named = choose(imputer, intake.usable, pooled=m > 1)
         tables.imputer, tables.notes = named.name, list(intake.notes)
         if m > 1 and not named.imputer.proper:
-            tables.notes.append(
-                "These draws are not proper, so pooling them understates variances."
-            )
-        mgraph = None
-        if named.imputer.wants_mgraph and intake.usable:
-            table = Table(intake.usable)
-            mgraph = find_causes(table, AUTO, find_derivations(table), Pace()).mgraph(table)
+            tables.notes.append("These draws are not proper: pooling them understates variances.")
+        mgraph = mgraph_for(named, intake.usable)
         for cells in draw_cells(intake.usable, named, m, seed, mgraph, tables.notes):
             drawn = dict(zip(intake.usable, cells, strict=True))
             completed = with_cells(frame, intake.columns, drawn | _implied(intake, drawn))
@@ -77,6 +70,14 @@ def impute(
     if unfilled:
         warnings.warn(" ".join(unfilled), stacklevel=3)
     return tables
+
+
+def mgraph_for(named: Named, columns: list[Column]) -> MGraph | None:
+    """The learned causes of missingness, if the imputer asks for them."""
+    if not (named.imputer.wants_mgraph and columns):
+        return None
+    table = Table(columns)
+    return find_causes(table, AUTO, find_derivations(table), Pace()).mgraph(table)
 
 
 def _implied(intake: Intake, drawn: dict[Column, np.ndarray]) -> dict[Column, np.ndarray]:

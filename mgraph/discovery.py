@@ -22,12 +22,10 @@ from mgraph.findings import Findings
 from mgraph.graph.knowledge import Knowledge
 from mgraph.independence.contingency import ContingencyTest
 from mgraph.independence.function import FunctionTest
-from mgraph.independence.questions import CITest, padded
+from mgraph.independence.questions import padded
 from mgraph.independence.registry import check_kinds, describe, get_test
-from mgraph.missingness import deletion, mvpc
 from mgraph.missingness.causes import find_causes
-from mgraph.missingness.correction import METHODS, Correction
-from mgraph.missingness.lost_rows import LostRowsGuard
+from mgraph.missingness.strategy import DEFAULT_M, Strategy
 from mgraph.report.progress import reporting
 from mgraph.result import Result
 from mgraph.search import pc
@@ -38,7 +36,6 @@ from mgraph.table.intake import as_frame, take_in
 from mgraph.table.table import Table
 
 SEARCHES = ("auto", "pc")
-STRATEGIES = ("auto", "listwise", "testwise", *METHODS)
 DEFAULT_ALPHA = 0.01
 
 
@@ -49,7 +46,9 @@ def discover(
     search: str = "auto",
     missing: str = "auto",
     test: Any = "auto",
+    imputer: Any = "auto",
     alpha: float | None = None,
+    m: int = DEFAULT_M,
     colliders: str = "max-p",
     max_depth: int | None = None,
     time_limit: float | None = None,
@@ -66,7 +65,6 @@ def discover(
     started = time.monotonic()
     check_known("search", [search], SEARCHES)
     check_known("rule for colliders", [colliders], RULES)
-    check_whole("seed", seed, 0)
     alpha = DEFAULT_ALPHA if alpha is None else alpha
     check_between("alpha", alpha, 0, 1)
     if max_depth is not None:
@@ -76,43 +74,32 @@ def discover(
     knowledge = Knowledge() if knowledge is None else knowledge
     if not isinstance(knowledge, Knowledge):
         raise MGraphError(f"knowledge must be an mgraph.Knowledge, not {knowledge!r}.")
-    ci = get_test(test)
-    missing, notes = _choose_strategy(missing, ci)
+    strategy = Strategy(missing, get_test(test), imputer, m, seed)
     frame = as_frame(data, kinds)
     knowledge.check_names(frame.columns)
 
     with threads(n_jobs), reporting(progress) as report:
-        intake = take_in(frame, kinds, knowledge.names, isinstance(ci, ContingencyTest))
+        intake = take_in(frame, kinds, knowledge.names, isinstance(strategy.test, ContingencyTest))
         table = intake.table()
-        check_kinds(ci, table)
+        check_kinds(strategy.test, table)
+        strategy.check(table)
         constraints = knowledge.constraints(table.names)
         derivations = find_derivations(table)
-        pace = Pace(_batch_size(table, ci), report=report)
+        pace = Pace(_batch_size(table, strategy), report=report)
 
         # The causes get a share of the time, so that a limit never leaves the graph unsearched.
         pace.deadline = time.monotonic() + (time_limit or math.inf) / 3
-        causes = find_causes(table, ci, derivations, pace)
+        causes = find_causes(table, strategy.test, derivations, pace)
         pace.deadline = started + (time_limit or math.inf)
 
         skeleton = pc.complete_skeleton(constraints, alpha, pace, max_depth)
-        delete = deletion.listwise if missing == "listwise" else deletion.testwise
-        ask = uncorrected_ask = deletion.unless_determined(delete(table, ci), derivations)
-        if missing in METHODS:
-            ask = LostRowsGuard(ask, table, ci, causes.narrows, skeleton)
-        pc.remove_edges(skeleton, ask)
-        uncorrected = skeleton.evidence.p.copy()
-        if missing in METHODS and any(m.causes for m in causes.mechanisms.values()):
-            correction = Correction(table, ci, causes.mechanisms, missing, mvpc.unrelated(skeleton))
-            ask = mvpc.corrected_where_it_matters(uncorrected_ask, correction, alpha)
-            ask = LostRowsGuard(ask, table, ci, causes.narrows, skeleton)
-            suspects = mvpc.suspects(skeleton, causes.mechanisms)
-            skeleton.search(ask, mvpc.STAGE, suspects, mvpc.MAX_SETS)
+        ask, uncorrected = strategy.find_skeleton(table, derivations, causes, skeleton)
         pattern = pc.orient(skeleton, ask, constraints, colliders, table.names)
 
     options = {
         "search": "pc",
-        "missing": missing,
-        "test": describe(ci, table),
+        **strategy.options(),
+        "test": describe(strategy.test, table),
         "alpha": float(alpha),
         "colliders": colliders,
         "max_depth": None if max_depth is None else int(max_depth),
@@ -120,24 +107,15 @@ def discover(
         "seed": int(seed),
     }
     findings = Findings(intake, table, derivations, causes, skeleton, uncorrected, pattern)
-    return findings.result(options, knowledge, constraints, notes)
+    return findings.result(options, knowledge, constraints, strategy.notes, strategy.m < m)
 
 
-def _choose_strategy(missing: str, test: CITest) -> tuple[str, list[str]]:
-    check_known("strategy for missing values", [missing], STRATEGIES)
-    if missing != "auto" and (test.takes_weights or missing not in METHODS):
-        return missing, []
-    if test.takes_weights:
-        return "mvpc", []
-    reason = f"The test {test.name!r} takes no weights, which a correction needs."
-    if missing == "auto":
-        return "testwise", [f"{reason} Test-wise deletion was used."]
-    raise MGraphError(f"{reason} Give it a `weights` parameter, or use missing='testwise'.")
-
-
-def _batch_size(table: Table, test: CITest) -> int:
+def _batch_size(table: Table, strategy: Strategy) -> int:
     """About a second's worth of questions, at the most."""
-    return 16 if isinstance(test, FunctionTest) else int(np.clip(4e8 / table.rows, 200, 40_000))
+    if isinstance(strategy.test, FunctionTest):
+        return 16
+    passes = strategy.m / 4 if strategy.name == "impute" else 1
+    return int(np.clip(4e8 / table.rows / passes, 200, 40_000))
 
 
 @dataclass(frozen=True)
@@ -160,13 +138,13 @@ def ci_test(
     *,
     test: Any = "auto",
     missing: str = "testwise",
+    imputer: Any = "auto",
+    m: int = DEFAULT_M,
     kinds: Mapping[Name, str] | None = None,
     seed: int = 0,
 ) -> CIResult:
     """Test x ⊥ y | given. An array's columns go by position, or as X1, X2 and so on."""
-    check_whole("seed", seed, 0)
-    ci = get_test(test)
-    missing, _ = _choose_strategy(missing, ci)
+    strategy = Strategy(missing, get_test(test), imputer, m, seed)
     frame = as_frame(data, kinds)
     names = [x, y, *as_list(() if given is None else given)]
     if isinstance(data, np.ndarray | list):
@@ -175,20 +153,17 @@ def ci_test(
     check_known("column", [*names, *(kinds or ())], dict.fromkeys(frame.columns))
     if len(set(names)) < len(names):
         raise MGraphError(f"{max(names, key=names.count)!r} stands twice among x, y and given.")
-    if missing == "testwise":
+    if strategy.name == "testwise":
         frame, kinds = frame[names], {n: k for n, k in (kinds or {}).items() if n in names}
 
     with threads(None):
-        intake = take_in(frame, kinds, names, isinstance(ci, ContingencyTest))
+        intake = take_in(frame, kinds, names, isinstance(strategy.test, ContingencyTest))
         if not intake.set_aside.keys().isdisjoint(names):
             return CIResult(math.nan, math.nan, len(frame[names].dropna()), 0.0)
         table = intake.table()
         question = padded([[table.names.index(name) for name in names]])
-        check_kinds(ci, Table([table.columns[index] for index in question[0]]))
-        ask = (deletion.listwise if missing == "listwise" else deletion.testwise)(table, ci)
-        if missing in METHODS:
-            causes = find_causes(table, ci, find_derivations(table), Pace())
-            ask = mvpc.corrected(ask, Correction(table, ci, causes.mechanisms, missing))
-        answer = ask(question)[0]
+        check_kinds(strategy.test, Table([table.columns[index] for index in question[0]]))
+        strategy.check(table)
+        answer = strategy.single_test(table)(question)[0]
     p, statistic, rows, size = answer[["p", "statistic", "rows", "size"]].item()
     return CIResult(p, statistic, int(rows), size)

@@ -4,7 +4,7 @@ import difflib
 import functools
 import inspect
 import numbers
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import ParamSpec, TypeVar
 
 P = ParamSpec("P")
@@ -51,6 +51,11 @@ def check_whole(option: str, value: object, minimum: int) -> None:
 def check_between(option: str, value: object, low: float, high: float) -> None:
     if not isinstance(value, numbers.Real) or not low < float(value) < high:
         raise MGraphError(f"{option} must be a number between {low} and {high}, not {value!r}.")
+
+
+def check_mapping(option: str, value: object) -> None:
+    if value is not None and not isinstance(value, Mapping):
+        raise MGraphError(f"{option} must be a mapping with columns as keys, not {value!r}.")
 
 
 def as_list(names: object) -> list:

@@ -35,6 +35,7 @@ class Findings:
         knowledge: Knowledge,
         constraints: Constraints,
         notes: list[str],
+        cut_short: bool,
     ) -> Result:
         skeleton, pairs = self.skeleton, self.skeleton.evidence.pairs
         untested = skeleton.untested & ~skeleton.required & ~ruled_out(pairs, constraints)
@@ -67,9 +68,8 @@ class Findings:
             set_aside=self.intake.set_aside,
             rows=self.table.rows,
             missing_cells={c.name: int((~c.observed).sum()) for c in incomplete},
-            partial=any(
-                s.hit_time_limit or s.hit_depth_limit for s in (skeleton, self.causes.search)
-            ),
+            partial=cut_short
+            or any(s.hit_time_limit or s.hit_depth_limit for s in (skeleton, self.causes.search)),
             notes=[*notes, *self.intake.notes, *self._notes(options)],
             options=options,
             knowledge=knowledge,
@@ -127,6 +127,8 @@ class Findings:
                 f"No cause of missingness was sought for {', '.join(unsearched)}: "
                 f"fewer than {MIN_CELLS} cells are missing, or observed."
             )
+        if self.causes.search.hit_time_limit:
+            notes.append("Time ran out in the search for causes: some may be false, or not found.")
         if stages := sorted(set().union(*(search.hit_set_limit for search in searches))):
             notes.append(
                 f"Only the likeliest conditioning sets were tried for: {', '.join(stages)}."

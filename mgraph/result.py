@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from mgraph.errors import MGraphError, Name
+from mgraph.errors import MGraphError, Name, check_known
 from mgraph.files import FilePath, as_spreadsheet_text, replacing, write_csv
 from mgraph.graph.graph import Graph
 from mgraph.graph.knowledge import Knowledge
@@ -71,8 +71,10 @@ class Result:
     __repr__ = summary
 
     def save(self, path: FilePath) -> None:
-        """Write the edges if `path` ends in .csv, and otherwise the whole result as JSON."""
-        if Path(path).suffix.lower() == ".csv":
+        """Write the edges to a .csv file, or the whole result to a .json file."""
+        suffix = Path(path).suffix.lower()
+        check_known(f"suffix for {path}:", [suffix or ".json"], SUFFIXES)
+        if suffix == ".csv":
             given = self.edges["given"].map(lambda names: "; ".join(map(str, names)))
             table = self.edges.assign(given=given)
             for column in ("source", "target", "given"):

@@ -67,7 +67,7 @@ def test_long_runs_show_progress(run, monkeypatch):
         ("discover absent.csv", "Cannot read absent.csv"),
         ("discover --example nhanes", "Did you mean 'nhefs'"),
         ("discover data.csv --tier X1,Y2", "Unknown column in the knowledge"),
-        ("discover data.csv --kinds X1", "needs a column's name"),
+        ("discover data.csv --kinds X1", "needs a name"),
         ("discover data.csv --out data.csv", "is the input file"),
         ("discover data.csv --out graph.docx", "Unknown suffix"),
         ("discover data.csv --out nowhere/edges.csv", "a folder that exists"),
@@ -111,3 +111,35 @@ def test_benchmark_writes_a_table_and_a_plot(run, tmp_path):
     assert len(summary) == 2 * 2 * 8
     assert "6 variables, MNAR, 300 rows" in output.out
     assert (tmp_path / "results" / "benchmark.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_impute_keeps_observed_cells_as_written(run, rng, tmp_path):
+    rows = [
+        f"{i:04},{rng.normal():.2f},{rng.integers(20, 70)},{rng.choice(['=a', 'b'])}"
+        for i in range(60)
+    ]
+    rows[3] = "0003,NA,,"
+    (tmp_path / "data.csv").write_text("\n".join(["id,x,age,group", *rows]))
+    assert run("impute data.csv --m 3 --imputer chained --option thin=2 --out all.csv")[0] == 0
+    assert run("impute data.csv --m 3 --imputer chained --option thin=2 --out t{}.csv")[0] == 0
+    header, *lines = (tmp_path / "t2.csv").read_text().splitlines()
+    assert [line for line in lines if line[:4] != "0003"] == [
+        r.replace("=", "'=") for r in rows if r[:4] != "0003"
+    ]
+    assert lines[3].split(",")[2].isdigit()
+    together = (tmp_path / "all.csv").read_text().splitlines()
+    assert [together[0], *together[61:121]] == [
+        f"imputation,{header}",
+        *(f"2,{line}" for line in lines),
+    ]
+    assert (
+        "by em(ridge=2)"
+        in run("discover data.csv --columns x,age --imputer em --option ridge=2")[1].out
+    )
+
+
+def test_plugins_are_listed(run):
+    code, output = run("plugins")
+    assert code == 0
+    assert {"mcmc", "forest", "fisherz"} <= set(output.out.split())
+    assert "BROKEN" not in output.out

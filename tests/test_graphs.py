@@ -177,3 +177,9 @@ def test_plain_networkx_graphs_are_read():
 def test_bad_graphs_are_refused(build, message):
     with pytest.raises(MGraphError, match=message):
         build()
+
+
+def test_a_pattern_that_no_dag_has_gets_a_warning():
+    square = MGraph([(a, b, "---") for a, b in ["ab", "bc", "cd", "da"]])
+    with pytest.warns(UserWarning, match="No DAG"):
+        square.is_d_separated("a", "c", ["b", "d"])

@@ -107,3 +107,9 @@ def test_bad_knowledge_is_refused(options, message):
     data = pd.DataFrame(np.eye(3), columns=["age", "sex", "z"])
     with pytest.raises(MGraphError, match=message):
         mgraph.discover(data, knowledge=Knowledge(**options))
+
+
+def test_an_edge_that_could_point_neither_way_is_ruled_out():
+    triangle = Graph([("x", "m"), ("m", "y"), ("x", "y")])
+    knowledge = Knowledge(required=CHAIN.arrows, forbidden=[("x", "y")])
+    assert with_oracle(triangle, knowledge=knowledge).graph == CHAIN

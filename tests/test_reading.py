@@ -112,3 +112,14 @@ def test_another_encoding_can_be_given(read):
 def test_bad_files_get_a_message_that_names_the_cause(read, text, options, message):
     with pytest.raises(MGraphError, match=message):
         read(text, **options)
+
+
+def test_points_mark_thousands_where_commas_mark_decimals(read):
+    assert read("pay;y\n1.200;1,5\n950;2,5\n")["pay"].tolist() == [1200, 950]
+
+
+def test_stated_labels_are_read_as_written(read):
+    text = "code,place\n1.10,NA\n1.1,EU\n01,\n"
+    data = read(text, kinds={"code": "nominal"}, levels={"place": np.array(["NA", "EU"])})
+    assert data["code"].tolist() == ["1.10", "1.1", "01"]
+    assert data["place"].cat.codes.tolist() == [0, 1, -1]

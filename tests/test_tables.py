@@ -81,7 +81,7 @@ def test_only_a_recoding_is_set_aside_and_never_a_named_one(rng, chain):
     data["a_label"] = data["code"].map(dict(enumerate("dbca")))
     assert discover(data).set_aside == {
         "z_fahrenheit": "a one-to-one recoding of x",
-        "a_label": "a one-to-one recoding of code",
+        "code": "a one-to-one recoding of a_label",
     }
     named = discover(data, knowledge=Knowledge([["z_fahrenheit", "code", "a_label"], ["m"]]))
     assert list(named.set_aside) == ["x"]
@@ -157,7 +157,11 @@ def test_a_nominal_column_with_many_levels(rng):
 @pytest.mark.parametrize(
     ("spoil", "options", "message"),
     [
-        (lambda d: d.assign(m=d["m"].mask(d.index == 7, np.inf)), {}, "'m' is infinite in row 7"),
+        (
+            lambda d: d.assign(m=d["m"].mask(d.index == 7, np.inf)),
+            {},
+            "'m' is infinite in data row 8",
+        ),
         (lambda d: d.set_axis(["x", "m", "x"], axis=1), {}, "2 columns are named 'x'"),
         (lambda d: d.assign(m=1, y=np.nan), {}, "'m' is constant, 'y' is empty"),
         (lambda d: d[:0], {}, "no rows"),
@@ -188,3 +192,39 @@ def test_a_nominal_column_with_many_levels(rng):
 def test_bad_input_is_refused(chain, spoil, options, message):
     with pytest.raises(MGraphError, match=message):
         discover(spoil(chain), **options)
+
+
+def test_a_sparse_table_of_ratings_keeps_its_edges(rng):
+    data = linear(rng, 400, a={}, b={"a": 1}, c={"b": 1}).apply(pd.qcut, q=10, labels=False)
+    assert pairs(discover(data).graph) == {pair("a", "b"), pair("b", "c")}
+    assert discover(data / 10).graph == discover(data).graph
+
+
+def test_a_sparse_table_of_labels_gains_no_edge(rng):
+    samples = (
+        pd.DataFrame(rng.integers(0, [50, 20], (2000, 2))).astype(str).radd("l") for _ in range(40)
+    )
+    assert sum(len(discover(data).edges) for data in samples) <= 2
+
+
+def test_labels_with_more_strata_than_rows_are_untestable(rng):
+    data = pd.DataFrame(rng.choice(list("abcdefgh"), (500, 8)))
+    assert np.isnan(mgraph.ci_test(data, 0, 1, range(2, 8)).p_value)
+
+
+def test_a_site_code_and_a_year_are_not_ids(rng):
+    site = rng.integers(0, 6, 2000)
+    data = linear(rng, 2000, x={}, y={}).add(np.array([0, 2, -1, 1, -2, 3])[site], axis=0)
+    result = discover(data.assign(site_id=site))
+    assert pairs(result.graph) == {pair("site_id", "x"), pair("site_id", "y")}
+    assert not discover(data[:60].assign(year=range(1960, 2020))).set_aside
+
+
+def test_none_among_counts_is_an_answer(chain):
+    result = discover(chain.assign(x=np.array(["None", "1", "2"])[np.digitize(chain["x"], [0, 1])]))
+    assert (result.kinds["x"], result.missing_cells) == ("nominal", {})
+
+
+def test_date_objects_are_continuous(chain):
+    days = (pd.Timestamp("2020-01-01") + pd.to_timedelta(50 * chain["x"], "D")).dt.date
+    assert discover(chain.assign(x=days)).graph == discover(chain).graph

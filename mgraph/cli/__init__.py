@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from mgraph.cli import discover, evaluate
+from mgraph.cli import discover, evaluate, impute
 from mgraph.errors import MGraphError
 
 app = typer.Typer(
@@ -14,7 +14,13 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (discover.discover, evaluate.simulate, evaluate.benchmark):
+for command in (
+    discover.discover,
+    impute.impute,
+    impute.plugins,
+    evaluate.simulate,
+    evaluate.benchmark,
+):
     app.command()(command)
 
 
@@ -23,5 +29,5 @@ def main() -> None:
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app(prog_name="mgraph")
-    except MGraphError as error:
+    except (MGraphError, OSError) as error:
         sys.exit(f"mgraph: {' '.join(str(error).splitlines())}")

@@ -1,9 +1,10 @@
 """The options that several commands share, and how their text is read."""
 
 import csv
+import json
 import sys
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -36,13 +37,19 @@ Levels = Annotated[
     Texts, Option(metavar="COLUMN=LOW,…,HIGH", help="An ordinal column's order. Repeatable.")
 ]
 Encoding = Annotated[str | None, Option(help="The file's encoding.  [default: utf-8]")]
+ImputerName = Annotated[str, Option("--imputer", help="auto, or one that `mgraph plugins` lists.")]
+ImputerOptions = Annotated[
+    Texts, Option("--option", metavar="NAME=VALUE", help="An option of the imputer. Repeatable.")
+]
 Seed = Annotated[int, Option(help="The seed of any random draws.")]
 Jobs = Annotated[int | None, Option("--n-jobs", help="Threads to use.  [default: all cores]")]
 
 
 def items(text: str) -> list[str]:
     """Split at commas. As in CSV, double quotes protect an item that holds one."""
-    return [item.strip() for row in csv.reader([text], skipinitialspace=True) for item in row]
+    return [
+        item.strip() for row in csv.reader(text.splitlines(), skipinitialspace=True) for item in row
+    ]
 
 
 def all_items(texts: Texts) -> list[str]:
@@ -52,12 +59,23 @@ def all_items(texts: Texts) -> list[str]:
 def _assignment(option: str, text: str, *, at_last: bool = False) -> tuple[str, str]:
     name, equals, value = text.rpartition("=") if at_last else text.partition("=")
     if not equals:
-        raise MGraphError(f"{option} needs a column's name and '=' first, and got {text!r}.")
+        raise MGraphError(f"{option} needs a name and '=' first, and got {text!r}.")
     return name.strip(), value.strip()
 
 
 def kinds_from(texts: Texts) -> dict[Any, str]:
     return dict(_assignment("--kinds", item, at_last=True) for item in all_items(texts))
+
+
+def imputer_from(name: str, options: Texts) -> Any:
+    """Each value is read as JSON if it can be, and as text otherwise."""
+    from mgraph.imputation.registry import get_imputer
+
+    values: dict[str, Any] = dict(_assignment("--option", text) for text in options or ())
+    for option, text in values.items():
+        with suppress(ValueError):
+            values[option] = json.loads(text)
+    return get_imputer(name, **values) if values else name
 
 
 def read_file(

@@ -7,7 +7,18 @@ from typer import Argument, Option
 
 import mgraph
 from mgraph.cli import arguments
-from mgraph.cli.arguments import Columns, Encoding, Jobs, Kinds, Levels, MissingCodes, Seed, Texts
+from mgraph.cli.arguments import (
+    Columns,
+    Encoding,
+    ImputerName,
+    ImputerOptions,
+    Jobs,
+    Kinds,
+    Levels,
+    MissingCodes,
+    Seed,
+    Texts,
+)
 from mgraph.errors import MGraphError, check_known
 
 
@@ -17,8 +28,13 @@ def discover(
         str | None, Option(help="A bundled table, with its tiers, in place of a file: nhefs.")
     ] = None,
     search: Annotated[str, Option(help="auto or pc.")] = "auto",
-    missing: Annotated[str, Option(help="auto, mvpc, permc, drw, testwise or listwise.")] = "auto",
+    missing: Annotated[
+        str, Option(help="auto, mvpc, permc, drw, testwise, listwise or impute.")
+    ] = "auto",
     test: Annotated[str, Option(help="auto, fisherz, gsq, chisq, mixed or a plugin.")] = "auto",
+    imputer: ImputerName = "auto",
+    option: ImputerOptions = None,
+    m: Annotated[int, Option("--m", "-m", help="The number of imputations.")] = 20,
     alpha: Annotated[float | None, Option(help="The level of the tests.  [default: 0.01]")] = None,
     colliders: Annotated[str, Option(help="max-p, sepset, conservative or majority.")] = "max-p",
     max_depth: Annotated[int | None, Option(help="The largest conditioning set.")] = None,
@@ -66,6 +82,8 @@ def discover(
             search=search,
             missing=missing,
             test=test,
+            imputer=arguments.imputer_from(imputer, option),
+            m=m,
             alpha=alpha,
             colliders=colliders,
             max_depth=max_depth,

@@ -45,6 +45,8 @@ METHODS = {
         name: Method({"search": "pc", "missing": name})
         for name in ("mvpc", "permc", "drw", "testwise", "listwise")
     },
+    "mcmc": Method({"search": "pc", "missing": "impute", "imputer": "mcmc"}),
+    "chained": Method({"search": "pc", "missing": "impute", "imputer": "chained"}),
     "ideal": Method({"search": "pc", "missing": "testwise"}, _complete),
     "target": Method({"search": "pc", "missing": "testwise"}, _missing_at_random),
     REFERENCE: Method({"mvpc": True}, is_peer=True),

@@ -1,7 +1,7 @@
 """What is known before the data: time order, and edges that must or must not be there."""
 
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,7 +21,7 @@ class Constraints:
 
 
 class Knowledge:
-    """`tiers` are groups of columns, earliest first: no column causes one in an earlier tier.
+    """`tiers` are groups of columns, earliest first: no arrow points into an earlier tier.
 
     `required` and `forbidden` are arrows, as (cause, effect). Forbid a pair both ways to rule
     out any edge between them. A column in no tier is unconstrained.
@@ -34,12 +34,16 @@ class Knowledge:
         required: Iterable[Sequence[Name]] | None = None,
         forbidden: Iterable[Sequence[Name]] | None = None,
     ) -> None:
+        if isinstance(tiers, Mapping):
+            raise MGraphError("tiers is a list of lists of columns, earliest first, not a mapping.")
         self.tiers = tuple(tuple(as_list(tier)) for tier in as_list(() if tiers is None else tiers))
         self.required = _arrows("required", required)
         self.forbidden = _arrows("forbidden", forbidden)
         self.tier_of: dict[Name, int] = {}
         for number, tier in enumerate(self.tiers):
             for name in tier:
+                if isinstance(name, list | set | dict):
+                    raise MGraphError(f"A tier holds names of columns, not {name!r}.")
                 if self.tier_of.setdefault(name, number) != number:
                     raise MGraphError(f"{name!r} is in two tiers.")
         #: Every column that the knowledge names.
@@ -80,7 +84,12 @@ class Knowledge:
 
         tier = np.array([self.tier_of.get(name, np.nan) for name in columns])
         later = tier[:, None] > tier
-        return Constraints(matrix(self.required), matrix(self.forbidden) | later, later)
+        required, forbidden = matrix(self.required), matrix(self.forbidden) | later
+        # An arrow against a required path would close a cycle.
+        reaches = required.copy()
+        for middle in np.flatnonzero(required.any(axis=0) & required.any(axis=1)):
+            reaches[reaches[:, middle]] |= reaches[middle]
+        return Constraints(required, forbidden | reaches.T, later)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Knowledge) and vars(self) == vars(other)

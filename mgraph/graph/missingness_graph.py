@@ -6,12 +6,13 @@ Deleting the rows that lack X conditions on R_X, so d-separation tells what dele
 """
 
 import itertools
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from mgraph.errors import MGraphError, as_list, check_known, checks_keywords
+from mgraph.errors import MGraphError, as_list, check_known, check_mapping, checks_keywords
 from mgraph.graph.graph import Graph, Node
 from mgraph.graph.separation import Dag
 
@@ -56,7 +57,10 @@ class MGraph:
         latent: Iterable[Node] = (),
         nodes: Iterable[Node] = (),
     ) -> None:
-        causes = {name: as_list(parents) for name, parents in (missingness or {}).items()}
+        check_mapping("missingness", missingness)
+        causes = {
+            n: [] if some is None else as_list(some) for n, some in (missingness or {}).items()
+        }
         hidden = [(cause, Indicator(name)) for name in causes for cause in causes[name]]
         stated = Graph(edges, nodes)
         named = dict.fromkeys([*stated.nodes, *causes, *(cause for cause, _ in hidden)])
@@ -103,6 +107,11 @@ class MGraph:
         check_known("node", xs + ys + zs, self._dag.parents)
         for node in set(xs) & set(ys) | {*xs, *ys} & set(zs):
             raise MGraphError(f"{node!r} stands in more than one of x, y and given.")
+        if not self._dag.is_consistent:
+            warnings.warn(
+                "No DAG has exactly this graph's colliders, so the answer is for one with more.",
+                stacklevel=2,
+            )
         return self._dag.separates(xs, ys, set(zs))
 
     @property

@@ -5,6 +5,7 @@ descendant in Z. Two nodes are d-separated by Z when Z blocks every path between
 then independent given Z in every law that the DAG can generate.
 """
 
+import itertools
 from collections.abc import Collection, Iterable
 
 from mgraph.errors import MGraphError
@@ -16,6 +17,12 @@ class Dag:
 
     def __init__(self, graph: Graph) -> None:
         self.parents = _extension(graph)
+        #: False if the undirected edges could not be oriented without a new collider.
+        self.is_consistent = all(
+            graph.is_adjacent(a, b) or graph.mark(a, child) == graph.mark(b, child) == "-->"
+            for child, parents in self.parents.items()
+            for a, b in itertools.combinations(parents, 2)
+        )
         self.children: dict[Node, list[Node]] = {node: [] for node in self.parents}
         for child, parents in self.parents.items():
             for parent in parents:

@@ -8,6 +8,7 @@ from mgraph.errors import MGraphError
 from mgraph.graph.missingness_graph import MGraph
 from mgraph.imputation.protocol import IncompleteTable, Variable
 from mgraph.imputation.registry import Named, resolve
+from mgraph.imputation.scikit import ScikitImputer
 from mgraph.table.column import Column
 from mgraph.table.kinds import is_whole
 
@@ -15,13 +16,18 @@ MIN_OBSERVED = 5
 """A column with fewer observed values is neither modelled nor used as a predictor."""
 
 
-def choose(imputer: object, columns: Sequence[Column]) -> Named:
-    """Resolve `imputer`, and refuse it if there is a column that it cannot fill."""
+def choose(imputer: object, columns: Sequence[Column], pooled: bool) -> Named:
+    """Resolve `imputer`, and refuse it if there is a column that it cannot fill.
+
+    Unless its tables are to be `pooled`, a scikit-learn imputer's guesses stay as they are.
+    """
     incomplete = [c for c in columns if MIN_OBSERVED <= len(c.order) < len(c.values)]
     if isinstance(imputer, str) and imputer == "auto":
         measured = not any(c.is_discrete or is_whole(c.values) for c in incomplete)
         imputer = "mcmc" if measured else "chained"
     named = resolve(imputer)
+    if not pooled and isinstance(named.imputer, ScikitImputer):
+        named = Named(named.name, ScikitImputer(named.imputer.estimator, proper=False))
     for column in incomplete:
         if column.kind not in named.imputer.kinds:
             raise MGraphError(

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
@@ -49,15 +50,28 @@ class IncompleteTable:
         A number or an ordinal level is standardised. A nominal one becomes dummies for all but
         its commonest level. Missing cells stay NaN.
         """
-        variable, observed = self.variables[column], self.values[:, column]
-        observed = observed[~np.isnan(observed)]
-        if variable.kind != "nominal":
-            centre = observed.mean()
-            reach = np.abs(observed - centre).max() or 1  # So that huge values do not overflow.
-            return ((cells - centre) / reach / (((observed - centre) / reach).std() or 1))[:, None]
-        by_count = np.argsort(-np.bincount(observed.astype(int)), kind="stable")
+        if self.variables[column].kind != "nominal":
+            centre, scale = self._scales[column]
+            return ((cells - centre) / scale)[:, None]
+        by_count = np.argsort(-np.bincount(self._observed(column).astype(int)), kind="stable")
         dummies = cells[:, None] == by_count[1 : MAX_DUMMIES + 1]
         return np.where(np.isnan(cells)[:, None], np.nan, dummies)
+
+    def decode(self, column: int, standardised: np.ndarray) -> np.ndarray:
+        """The inverse of `encode`, for a column that is not nominal."""
+        centre, scale = self._scales[column]
+        return centre + scale * standardised
+
+    def _observed(self, column: int) -> np.ndarray:
+        return self.values[~np.isnan(self.values[:, column]), column]
+
+    @cached_property
+    def _scales(self) -> list[tuple[float, float]]:
+        scales = []
+        for observed in map(self._observed, range(len(self.variables))):
+            centre, reach = observed.mean(), np.ptp(observed) or 1  # Huge squares would overflow.
+            scales.append((centre, reach * (((observed - centre) / reach).std() or 1)))
+        return scales
 
 
 class Imputer(Protocol):

@@ -3,10 +3,9 @@
 import contextlib
 import inspect
 from collections.abc import Collection
-from importlib.metadata import entry_points
 from typing import Any, NamedTuple
 
-from mgraph.entry_points import load_entry_point
+from mgraph.entry_points import load_entry_point, try_each
 from mgraph.errors import KeywordError, MGraphError, unknown
 from mgraph.imputation.protocol import Imputer
 from mgraph.imputation.scikit import ScikitImputer
@@ -74,11 +73,4 @@ def check_declarations(name: str, imputer: Any) -> None:
 
 
 def installed_imputers() -> dict[str, Imputer | MGraphError]:
-    """Every imputer by name, or the error that a broken one gives."""
-    found: dict[str, Imputer | MGraphError] = {}
-    for name in sorted(entry_points(group=GROUP).names):
-        try:
-            found[name] = get_imputer(name)
-        except MGraphError as error:
-            found[name] = error
-    return found
+    return try_each(GROUP, get_imputer)

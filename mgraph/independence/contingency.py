@@ -5,6 +5,7 @@ each stratum's statistic is divided by its design effect (Rao and Scott, 1981).
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
@@ -19,6 +20,14 @@ CELLS_PER_ROW = 16
 """A table with more possible cells than this for each row is renumbered to those that occur."""
 
 
+class Counts(NamedTuple):
+    statistic: np.ndarray
+    degrees: np.ndarray
+    rows: np.ndarray
+    size: np.ndarray
+    sign: np.ndarray
+
+
 @dataclass(frozen=True)
 class ContingencyTest:
     name: str
@@ -27,7 +36,21 @@ class ContingencyTest:
     takes_weights: bool = True
 
     def answer(self, table: Table, questions: np.ndarray, samples: Samples) -> np.ndarray:
-        masks, codes, levels = samples.masks(table), table.codes, table.level_counts
+        counts = self.count(table, table.codes, questions, samples)
+        statistic = np.where(counts.degrees > 0, np.maximum(counts.statistic, 0), np.nan)
+        answers = untestable(len(questions))
+        answers["p"] = special.chdtrc(counts.degrees, statistic)
+        answers["statistic"], answers["rows"] = statistic, counts.rows
+        answers["size"], answers["sign"] = counts.size, counts.sign
+        effect = excess(statistic, counts.degrees, np.maximum(counts.size, 1))
+        answers["effect"] = np.nan_to_num(effect)
+        return answers
+
+    def count(
+        self, table: Table, codes: np.ndarray, questions: np.ndarray, samples: Samples
+    ) -> Counts:
+        """The statistics of `codes`, a stack of versions of the table that are counted together."""
+        masks, levels = samples.masks(table), table.level_counts
 
         def run(chunk: np.ndarray) -> np.ndarray:
             return _statistics(
@@ -37,15 +60,9 @@ class ContingencyTest:
 
         pieces = min(4 * thread_count(), 1 + len(questions) * table.rows // 200_000)
         chunks = np.array_split(np.arange(len(questions)), pieces)
-        statistic, degrees, rows, size, trend = np.concatenate(in_parallel(run, chunks)).T
-        statistic = np.where(degrees > 0, np.maximum(statistic, 0), np.nan)
-
-        answers = untestable(len(questions))
-        answers["p"] = special.chdtrc(degrees, statistic)
-        answers["statistic"], answers["rows"], answers["size"] = statistic, rows, size
-        answers["effect"] = np.nan_to_num(excess(statistic, degrees, np.maximum(size, 1)))
-        answers["sign"] = np.sign(trend) * ~table.is_nominal[questions[:, :2]].any(axis=1)
-        return answers
+        counts = Counts(*np.concatenate(in_parallel(run, chunks)).T)
+        has_direction = ~table.is_nominal[questions[:, :2]].any(axis=1)
+        return counts._replace(sign=np.sign(counts.sign) * has_direction)
 
 
 @kernel
@@ -59,9 +76,9 @@ def _statistics(
     questions: np.ndarray,
     is_pearson: bool,
 ) -> np.ndarray:
-    """For each question: the statistic, its degrees of freedom, rows, effective size and trend."""
+    """The fields of `Counts` for each question. Only a stack of one can take weights."""
     found = np.zeros((len(questions), 5))
-    total_rows = codes.shape[1]
+    total_rows = len(codes) * codes.shape[2]
     most_cells = CELLS_PER_ROW * total_rows
     bits, all_rows = np.empty(mask_bits.shape[1], np.uint64), np.empty(total_rows, np.uint32)
     all_keys, row_weights = np.empty(total_rows, np.int64), np.empty(total_rows)
@@ -69,12 +86,12 @@ def _statistics(
         x, y = questions[index, 0], questions[index, 1]
         intersect(mask_bits, masks[index], bits)
         rows = all_rows[: list_rows(bits, all_rows)]
-        keys, cells, every_column_varies = all_keys[: len(rows)], 1, len(rows) > 0
-        for i in range(len(rows)):
+        keys, cells, every_column_varies = all_keys[: len(codes) * len(rows)], 1, len(rows) > 0
+        for i in range(len(keys)):
             keys[i] = 0
         for column in questions[index, 2:]:
             if column >= 0:
-                every_column_varies &= _append_digit(keys, codes[column], levels[column], rows)
+                every_column_varies &= _append_digit(keys, codes, column, levels[column], rows)
                 cells *= levels[column]
                 if cells > 2**20 * total_rows:  # Long before the keys could overflow.
                     cells = len(_renumber(keys))
@@ -83,8 +100,8 @@ def _statistics(
             continue
         if float(cells) * levels[x] * levels[y] > 2.0**62:
             cells = len(_renumber(keys))
-        _append_digit(keys, codes[x], levels[x], rows)
-        _append_digit(keys, codes[y], levels[y], rows)
+        _append_digit(keys, codes, x, levels[x], rows)
+        _append_digit(keys, codes, y, levels[y], rows)
         cells *= levels[x] * levels[y]
         cell_keys = _renumber(keys) if cells > most_cells else np.arange(cells)
 
@@ -97,19 +114,23 @@ def _statistics(
                 mass[keys[i]] += row_weights[i]
                 squares[keys[i]] += row_weights[i] ** 2
         else:
-            for i in range(len(rows)):
+            for i in range(len(keys)):
                 mass[np.uint64(keys[i])] += 1.0
         _sum_strata(cell_keys, mass, squares, levels[x], levels[y], is_pearson, found[index])
     return found
 
 
 @kernel
-def _append_digit(keys: np.ndarray, codes: np.ndarray, base: int, rows: np.ndarray) -> bool:
+def _append_digit(
+    keys: np.ndarray, codes: np.ndarray, column: int, base: int, rows: np.ndarray
+) -> bool:
     """Extend each row's key by its code, and tell whether the code varies."""
     differences = 0
-    for i in range(len(rows)):
-        keys[i] = keys[i] * base + codes[rows[i]]
-        differences |= codes[rows[i]] ^ codes[rows[0]]
+    for version in range(len(codes)):
+        digits, own = codes[version, column], keys[version * len(rows) :]
+        for i in range(len(rows)):
+            own[i] = own[i] * base + digits[rows[i]]
+            differences |= digits[rows[i]] ^ digits[rows[0]]
     return differences != 0
 
 

@@ -33,6 +33,32 @@ class Association(NamedTuple):
     y_rank: np.ndarray
     given_rank: np.ndarray
 
+    @classmethod
+    def of(cls, covariance: np.ndarray, owners: np.ndarray, pairs: np.ndarray) -> "Association":
+        """From covariances of features in the order given, x, y. `owners` are their columns."""
+        return cls(*_associations(covariance, owners, np.ascontiguousarray(pairs)))
+
+    @property
+    def degrees(self) -> np.ndarray:
+        return self.x_rank * self.y_rank
+
+    @property
+    def correlation(self) -> np.ndarray:
+        return np.sqrt(-np.expm1(self.log_wilks))
+
+    def is_testable(self, size: np.ndarray) -> np.ndarray:
+        return (self.degrees > 0) & (size - self.given_rank - self.x_rank - self.y_rank >= 2)
+
+    def likelihood_ratio(self, size: np.ndarray) -> np.ndarray:
+        """With Bartlett's multiplier, which brings it close to χ² in small samples."""
+        return -(size - self.given_rank - (self.x_rank + self.y_rank + 3) / 2) * self.log_wilks
+
+    def fisher_z(self, size: np.ndarray) -> np.ndarray:
+        """Without its sign. This form of artanh keeps its digits as r nears 1."""
+        return (np.log1p(self.correlation) - self.log_wilks / 2) * np.sqrt(
+            size - self.given_rank - 3
+        )
+
 
 @dataclass(frozen=True)
 class GaussianTest:
@@ -76,25 +102,22 @@ class GaussianTest:
         rows: np.ndarray,
         size: np.ndarray,
     ) -> np.ndarray:
-        """Judge covariances of features in the order given, x, y. `owners` are their columns."""
-        found = Association(*_associations(covariance, owners, np.ascontiguousarray(pairs)))
-        degrees = found.x_rank * found.y_rank
-        spare = size - found.given_rank - found.x_rank - found.y_rank - 1
-        testable = (degrees > 0) & (spare >= 1)
-        size, degrees = np.where(testable, size, np.nan), np.maximum(degrees, 1)
-        # Bartlett's multiplier makes the likelihood ratio close to χ² in small samples.
-        multiplier = size - found.given_rank - (found.x_rank + found.y_rank + 3) / 2
-        statistic = -multiplier * found.log_wilks
-        effect = np.sqrt(-np.expm1(found.log_wilks))
+        found = Association.of(covariance, owners, pairs)
+        size, degrees = (
+            np.where(found.is_testable(size), size, np.nan),
+            np.maximum(found.degrees, 1),
+        )
+        statistic, z = found.likelihood_ratio(size), found.fisher_z(size)
         by_z = (degrees == 1) & self.uses_fisher_z
 
         answers = untestable(len(size))
-        z = (np.log1p(effect) - found.log_wilks / 2) * np.sqrt(size - found.given_rank - 3)
         answers["p"][by_z] = 2 * special.ndtr(-z[by_z])
         answers["p"][~by_z] = special.chdtrc(degrees[~by_z], statistic[~by_z])
         answers["statistic"] = np.where(by_z, found.sign * z, statistic)
         answers["rows"], answers["size"] = rows, np.nan_to_num(size)
-        answers["effect"] = np.where(degrees == 1, effect, excess(statistic, degrees, size))
+        answers["effect"] = np.where(
+            degrees == 1, found.correlation, excess(statistic, degrees, size)
+        )
         answers["sign"] = found.sign
         return answers
 

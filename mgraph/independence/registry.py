@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from mgraph.entry_points import load_entry_point
+from mgraph.entry_points import load_entry_point, try_each
 from mgraph.errors import MGraphError
 from mgraph.independence.contingency import ContingencyTest
 from mgraph.independence.function import FunctionTest
@@ -21,23 +21,44 @@ G_SQUARED = ContingencyTest("gsq", is_pearson=False)
 CHI_SQUARED = ContingencyTest("chisq", is_pearson=True)
 
 
+ROWS_PER_CELL = 10
+
+
 class AutoTest:
-    """G² where every column of a question is discrete; else Fisher's z, or its block form."""
+    """G² where a question's columns are all discrete, and else Fisher's z or its block form.
+
+    On a sparse table G² has neither its level nor any power, so moments are used there too.
+    """
 
     name = "auto"
     kinds = frozenset(KINDS)
     takes_weights = True
     from_moments = GaussianTest("auto", kinds, uses_fisher_z=True)
 
+    def route(
+        self, table: Table, questions: np.ndarray, samples: Samples
+    ) -> list[tuple[np.ndarray, CITest]]:
+        """The questions that go to each test. Any that go to none are untestable."""
+        by_counts = np.append(table.is_discrete, True)[questions].all(axis=1)
+        by_moments = ~by_counts
+        if len(discrete := np.flatnonzero(by_counts)):
+            levels = np.append(table.level_counts, 1.0)[questions[discrete]]
+            rows = samples[discrete].count_rows(table)
+            sparse = rows < ROWS_PER_CELL * levels.prod(axis=1)
+            # Labels with more strata than rows leave nothing to compare. Scores have an order.
+            scored = np.append(table.is_ordinal, False)[questions[discrete]].any(axis=1)
+            by_counts[discrete] = ~sparse
+            by_moments[discrete] = sparse & (scored | (levels[:, 2:].prod(axis=1) <= rows))
+        routes: list[tuple[np.ndarray, CITest]] = [
+            (by_counts, G_SQUARED),
+            (by_moments, self.from_moments),
+        ]
+        return [(chosen, test) for chosen, test in routes if chosen.any()]
+
     def answer(self, table: Table, questions: np.ndarray, samples: Samples) -> np.ndarray:
-        discrete = np.append(table.is_discrete, True)[questions].all(axis=1)
-        if not discrete.any():
-            return self.from_moments.answer(table, questions, samples)
         answers = untestable(len(questions))
-        tests: list[CITest] = [G_SQUARED, self.from_moments]
-        for chosen, test in zip([discrete, ~discrete], tests, strict=True):
-            if chosen.any():
-                answers[chosen] = test.answer(table, questions[chosen], samples[chosen])
+        for chosen, test in self.route(table, questions, samples):
+            answers[chosen] = test.answer(table, questions[chosen], samples[chosen])
         return answers
 
 
@@ -58,6 +79,10 @@ def get_test(test: Any) -> CITest:
     if test in BUILT_IN:
         return BUILT_IN[test]
     return _as_test(load_entry_point(GROUP, "test", test, BUILT_IN), test)
+
+
+def installed_tests() -> dict[str, CITest | MGraphError]:
+    return {**BUILT_IN, **try_each(GROUP, get_test)}
 
 
 def _as_test(test: Any, name: str) -> CITest:
@@ -82,6 +107,4 @@ def describe(test: CITest, table: Table) -> str:
     """The test's name; for "auto", that of what it picks on this table."""
     if test is not AUTO:
         return test.name
-    if table.is_discrete.all():
-        return "gsq"
-    return "fisherz, gsq or mixed, by column kind" if table.is_discrete.any() else "fisherz"
+    return "auto (fisherz, gsq or mixed)" if table.is_discrete.any() else "fisherz"

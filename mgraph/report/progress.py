@@ -42,14 +42,16 @@ class _Display:
     def show(self, progress: Progress) -> None:
         if time.monotonic() < self.due:
             return
-        text = f"{progress.stage}, depth {progress.depth}, {progress.tests:,} tests so far"
+        text = progress.stage
+        if progress.depth is not None:
+            text += f", depth {progress.depth}, {progress.tests:,} tests so far"
         if self.bar is None:
             console = Console(stderr=True)
             if not (console.is_terminal or console.is_jupyter):
                 self.due = time.monotonic() + SECONDS_BETWEEN_LINES
                 if self.logs:
                     share = progress.done / progress.total
-                    print(f"{text}: {share:.0%} of this depth", file=sys.stderr, flush=True)
+                    print(f"{text}: {share:.0%}", file=sys.stderr, flush=True)
                 return
             columns = TextColumn("{task.description}"), BarColumn(), TaskProgressColumn()
             self.bar = Bar(*columns, TimeElapsedColumn(), console=console, transient=True)

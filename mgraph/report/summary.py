@@ -16,6 +16,7 @@ _STRATEGIES = {
     "permc": "PermC",
     "drw": "DRW",
     "mvpc": "MVPC",
+    "impute": "{m} imputations by {imputer}",
 }
 
 
@@ -58,7 +59,7 @@ def _heading(result: "Result") -> list[str]:
     lines = [
         f"{result.rows:,} rows, {len(result.kinds)} columns ({', '.join(counts)}), "
         f"{sum(result.missing_cells.values()) / cells:.1%} of cells missing",
-        f"{options['search'].upper()} with {_STRATEGIES[options['missing']]}; "
+        f"{options['search'].upper()} with {_STRATEGIES[options['missing']].format(**options)}; "
         f"alpha {options['alpha']:g}; colliders by {options['colliders']}; test: {options['test']}",
     ]
     if result.partial:

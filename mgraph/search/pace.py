@@ -2,20 +2,22 @@
 
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from mgraph.independence.questions import Ask
 
+Item = TypeVar("Item")
+
 
 class Progress(NamedTuple):
     stage: str
-    #: The size of the conditioning sets being tried.
-    depth: int
-    #: The conditioning sets of this stage and depth that are settled, and how many there are.
+    #: The size of the conditioning sets being tried, in a stage that has any.
+    depth: int | None
+    #: The steps of this stage and depth that are done, and how many there are.
     done: float
     total: float
     #: The tests run since the start.
@@ -50,3 +52,13 @@ class Pace:
                 done = min(position.done + start + len(answers), position.total)
                 self.report(position._replace(done=done, tests=self.tests))
             yield part, answers
+
+    def steps(self, items: Iterable[Item], stage: str, total: int, least: int) -> Iterator[Item]:
+        """Yield `items`. After the first `least`, stop once half the remaining time is up."""
+        deadline = (time.monotonic() + self.deadline) / 2
+        for done, item in enumerate(items, start=1):
+            yield item
+            if self.report:
+                self.report(Progress(stage, None, done, total, self.tests))
+            if least <= done < total and time.monotonic() > deadline:
+                return

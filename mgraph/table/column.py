@@ -82,18 +82,18 @@ class Column:
 
     def features(self) -> np.ndarray:
         """The rows that stand for this column in a linear model; 0 where it is missing."""
-        if self.basis is not None:
-            return self.basis
+        return self.encode(self.values) if self.basis is None else self.basis
+
+    def encode(self, values: np.ndarray) -> np.ndarray:
+        """Any values of this column, as its usual features."""
         if self.kind == "nominal":
-            return self._dummies()
+            by_count = np.argsort(-np.bincount(self.codes[self.observed]), kind="stable")
+            places = np.append(np.minimum(np.argsort(by_count), MAX_DUMMIES), 0)
+            dummies = np.arange(1, max(places.max(), 1) + 1)[:, None]
+            return (places[np.searchsorted(self.levels, values)] == dummies).astype(float)
         # Centring on the median keeps the digits of values near 1e9, whatever the outliers.
         low, median, high = self.values[self.order[[0, len(self.order) // 2, -1]]]
-        return _scaled(self.values, median, max(high - median, median - low) or 1.0)[None]
-
-    def _dummies(self) -> np.ndarray:
-        by_count = np.argsort(-np.bincount(self.codes[self.observed]), kind="stable")
-        place = np.minimum(np.argsort(by_count), MAX_DUMMIES)[self.codes] * self.observed
-        return (place == np.arange(1, max(place.max(), 1) + 1)[:, None]).astype(float)
+        return _scaled(values, median, max(high - median, median - low) or 1.0)[None]
 
     def bends(self) -> np.ndarray:
         """Two bounded features that, with the usual one, can follow a step, a slope or a U."""

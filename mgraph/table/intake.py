@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from mgraph.compute import in_parallel
-from mgraph.errors import MGraphError, Name, check_known
+from mgraph.errors import MGraphError, Name, check_known, check_mapping
 from mgraph.table.column import MAX_DUMMIES, Column
 from mgraph.table.kinds import as_column, is_whole, reason_to_set_aside
 from mgraph.table.reading import ATTRS, read_table
@@ -23,6 +23,7 @@ MAX_COLUMNS = 5000
 
 def as_frame(data: Any, kinds: Mapping[Name, str] | None = None) -> pd.DataFrame:
     """The data with usable, distinct column names. An array's columns are X1, X2 and so on."""
+    check_mapping("kinds", kinds)
     if isinstance(data, str | os.PathLike):
         return read_table(data, kinds=kinds)
     if not isinstance(data, pd.DataFrame):
@@ -41,7 +42,7 @@ def as_frame(data: Any, kinds: Mapping[Name, str] | None = None) -> pd.DataFrame
         raise MGraphError(f"The table has {len(names)} columns, and the limit is {MAX_COLUMNS}.")
     if not len(data):
         raise MGraphError("The table has no rows.")
-    return data if names == list(data.columns) else data.set_axis(names, axis="columns")
+    return data.set_axis(pd.Index(names, dtype=object), axis="columns")
 
 
 def _is_rectangular(data: np.ndarray | list) -> bool:
@@ -81,10 +82,6 @@ def take_in(
     whole_numbers_are_levels: bool = False,
 ) -> Intake:
     """Type every column, and set aside the unusable. `named` columns stay if they can."""
-    if kinds is not None and not isinstance(kinds, Mapping):
-        raise MGraphError(
-            f"kinds maps columns to kinds, as in {{'age': 'ordinal'}}, not {kinds!r}."
-        )
     check_known("column in kinds:", kinds or (), dict.fromkeys(frame.columns))
     from_file = frame.attrs.get(ATTRS, {})
     stated = {**from_file.get("kinds", {}), **(kinds or {})}
@@ -96,14 +93,20 @@ def take_in(
         columns = [c if c.name in stated else _as_levels(c) for c in columns]
 
     usable = sorted((c for c in columns if c.name not in set_aside), key=lambda c: str(c.name))
-    recodings = find_recodings(usable, set(named))
+    recodings = find_recodings(usable, set(named), stated)
     for copy, original in recodings.items():
         set_aside[copy] = f"a one-to-one recoding of {original}"
     usable = [column for column in usable if column.name not in set_aside]
     set_aside = {c.name: set_aside[c.name] for c in columns if c.name in set_aside}
-    return Intake(
-        columns, usable, set_aside, recodings, [*from_file.get("notes", ()), *_notes(usable)]
-    )
+    notes = [*from_file.get("notes", ()), *_notes(usable)]
+    notes += [
+        f"In {column.name}, {lost} cells of text that hold no number were read as missing."
+        for column, (_, cells) in zip(columns, frame.items(), strict=True)
+        if cells.dtype.kind == "O" and (lost := cells.count() - len(column.order))
+    ]
+    if "an ID" in set_aside.values():
+        notes.append("To keep a column that was taken for an ID, give its kind in `kinds`.")
+    return Intake(columns, usable, set_aside, recodings, notes)
 
 
 def _as_levels(column: Column) -> Column:
@@ -114,11 +117,13 @@ def _as_levels(column: Column) -> Column:
 
 def _notes(columns: Sequence[Column]) -> list[str]:
     notes = []
-    if guessed := [str(column.name) for column in columns if column.guessed]:
+    if guessed := [str(c.name) for c in columns if c.guessed and c.kind == "ordinal"]:
         notes.append(
             f"Guessed to be ordinal, as they hold whole numbers: {', '.join(guessed)}. "
             "Set `kinds` if they are not."
         )
+    if coded := [str(c.name) for c in columns if c.guessed and c.kind == "nominal"]:
+        notes.append(f"Guessed to be nominal, as they are named like IDs: {', '.join(coded)}.")
     if upper := [
         f"{column.name} = {label}"
         for column in columns

@@ -17,12 +17,19 @@ NO_NUMBER = frozenset(["", ".", "..", "?", "*", "-", "--", "na", "n/a", "#n/a", 
 """Among numbers, these mean that there is none. Among text they may be answers."""
 
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|seqn))$|[a-z]I[Dd]$")
+_TIME_NAME = re.compile(r"(?i)(^|[\W_])(year|quarter|month|week|day|time|age)s?$")
 
 
 def as_column(name: Name, cells: pd.Series, kind: str | None = None) -> Column:
     """Type one column, as `kind` if that is given."""
     if kind is not None:
         check_known(f"kind for column {name!r}:", [kind], KINDS)
+    if cells.dtype == object and (held := types.infer_dtype(cells)) in (
+        "date",
+        "datetime",
+        "timedelta",
+    ):
+        cells = pd.to_timedelta(cells) if held == "timedelta" else pd.to_datetime(cells, utc=True)
     is_categorical = isinstance(cells.dtype, pd.CategoricalDtype)
     if is_categorical and cells.cat.ordered:
         values, labels = _ordered_values(cells)
@@ -38,7 +45,7 @@ def as_column(name: Name, cells: pd.Series, kind: str | None = None) -> Column:
         declared = "nominal" if labels is not None or coded else None
     for row in np.flatnonzero(np.isinf(values))[:1]:
         raise MGraphError(
-            f"Column {name!r} is infinite in row {cells.index[row]}. "
+            f"Column {name!r} is infinite in data row {row + 1}. "
             "Make the cell a number, or missing."
         )
 
@@ -56,6 +63,8 @@ def as_column(name: Name, cells: pd.Series, kind: str | None = None) -> Column:
         kind = "binary"
     if kind := kind or declared:
         return Column(name, kind, values, labels)
+    if _ID_NAME.search(str(name)) and is_whole(values):
+        return Column(name, "nominal", values, guessed=True)
     if few and len(levels) <= MAX_ORDINAL_LEVELS and is_whole(levels):
         return Column(name, "ordinal", values, guessed=True)
     return Column(name, "continuous", values)
@@ -86,7 +95,7 @@ def _object_values(
 ) -> tuple[np.ndarray, tuple[Any, ...] | None]:
     try:
         codes, distinct = pd.factorize(cells)
-    except TypeError as error:
+    except (TypeError, NotImplementedError) as error:
         raise MGraphError(f"Column {name!r} holds neither numbers nor labels: {error}.") from error
     labels = list(distinct)
     if any(isinstance(label, complex) for label in labels):
@@ -106,9 +115,12 @@ def as_numbers(name: Name, distinct: pd.Series, codes: np.ndarray) -> np.ndarray
     parsed = ~np.isnan(numbers)
     other = ~parsed
     other[other] = [text.casefold() not in NO_NUMBER for text in distinct[other]]
+    # Beside a few whole numbers, as for "How many children?", "None" is an answer.
+    if 0 < parsed.sum() <= MAX_ORDINAL_LEVELS and is_whole(numbers):
+        other |= (distinct.str.casefold() == "none").to_numpy()
     if not other.any():
         return numbers if parsed.any() or (distinct == "").all() else None
-    if parsed.sum() > max(MAX_ORDINAL_LEVELS, 2 * other.sum()):
+    if parsed.sum() > max(MAX_ORDINAL_LEVELS, other.sum() / 4):
         first = np.flatnonzero(other)[0]
         raise MGraphError(
             f"Column {name!r} holds numbers, but data row {np.argmax(codes == first) + 1} has "
@@ -127,10 +139,13 @@ def reason_to_set_aside(column: Column, wanted: bool) -> str | None:
         return None
     if column.kind == "nominal":
         all_differ = distinct == count and count > 4
-        return "free text or an ID" if all_differ or distinct > max(20, count / 2) else None
-    if _ID_NAME.search(str(column.name)) and column.kind != "binary" and is_whole(column.values):
-        return "an ID"
-    if distinct == count > 4 and is_whole(column.values):
+        if all_differ or distinct > max(20, count / (10 if column.guessed else 2)):
+            return "an ID" if column.guessed else "free text or an ID"
+    elif (
+        distinct == count > 4
+        and is_whole(column.values)
+        and not _TIME_NAME.search(str(column.name))
+    ):
         low, high = column.values[column.order[[count // 4, 3 * count // 4]]]
         # Measurements packed this closely would have had this many ties by chance.
         if count * count / (4 * (high - low)) > 8:

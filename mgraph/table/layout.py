@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from mgraph.errors import MGraphError
@@ -13,6 +14,7 @@ from mgraph.errors import MGraphError
 SEPARATORS = "\t;,|"
 SAMPLE = 200
 _NUMBER = re.compile(r"[-+]?[\d.,]*\d[\d.,]*([eE][-+]?\d+)?")
+_COMMA_CELL = re.compile(r'(^|;)[ "]*-?[\d.]+,\d+[ "]*(;|$)', re.MULTILINE)
 _TOTAL = re.compile(r"(grand )?totals?:?", re.IGNORECASE)
 
 
@@ -24,6 +26,11 @@ class Layout:
     #: The data rows alone.
     body: str
     notes: list[str]
+
+    @cached_property
+    def has_decimal_commas(self) -> bool:
+        """Semicolons are what spreadsheets write where the comma is the decimal mark."""
+        return self.separator == ";" and "," in self.body and bool(_COMMA_CELL.search(self.body))
 
 
 class Record(NamedTuple):

@@ -8,13 +8,15 @@ import numpy as np
 import pandas as pd
 
 from mgraph.errors import Name
-from mgraph.table.column import KINDS, Column
+from mgraph.table.column import Column
 
 MIN_ROWS = 20
 """With fewer rows, two columns can match by chance."""
 
 
-def find_recodings(columns: Sequence[Column], named: Collection[Name]) -> dict[Name, Name]:
+def find_recodings(
+    columns: Sequence[Column], named: Collection[Name], stated: Collection[Name]
+) -> dict[Name, Name]:
     """Map each one-to-one recoding to the column that stays. A `named` column always stays."""
     alike = defaultdict(list)
     for column in columns:
@@ -26,8 +28,16 @@ def find_recodings(columns: Sequence[Column], named: Collection[Name]) -> dict[N
 
     recodings = {}
     for group in (group for group in alike.values() if len(group) > 1):
-        # Numbers carry an order and a spacing that labels lack, so they are the ones to keep.
-        group.sort(key=lambda c: (c.name not in named, KINDS.index(c.kind), str(c.name)))
+        # Labels go before numbers, which may be codes in no real order.
+        group.sort(
+            key=lambda c: (
+                c.name not in named,
+                c.name not in stated,
+                c.kind != "ordinal" or c.guessed,
+                c.kind != "nominal",
+                str(c.name),
+            )
+        )
         kept: dict[bytes, Name] = {}
         for column in group:
             original = kept.setdefault(_signature(column), column.name)

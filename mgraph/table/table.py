@@ -29,6 +29,7 @@ class Table:
         self.names = [column.name for column in columns]
         self.rows = len(columns[0].values)
         self.is_discrete = np.array([column.is_discrete for column in columns])
+        self.is_ordinal = np.array([column.kind == "ordinal" for column in columns])
         self.is_nominal = np.array([column.kind == "nominal" for column in columns])
 
         # Columns that are always missing together share a mask. Mask 0 is "every row".
@@ -89,10 +90,10 @@ class Table:
 
     @cached_property
     def codes(self) -> np.ndarray:
-        """The level codes of the discrete columns. The other rows are never touched."""
-        codes = np.zeros((len(self), self.rows), np.int32)
+        """Level codes, as a stack of one table. Those of continuous columns are never touched."""
+        codes = np.zeros((1, len(self), self.rows), np.int32)
         for index in np.flatnonzero(self.is_discrete):
-            codes[index] = self.columns[index].codes
+            codes[0, index] = self.columns[index].codes
         return codes
 
     @cached_property

@@ -1,0 +1,90 @@
+"""What tests and scores need of m imputed tables, without m copies of the table.
+
+Each imputation leaves its matrix of products, which is all that a test from moments reads. Counts
+have no such summary, so level codes are kept for discrete columns. Cells behind a gate stay
+missing, since the question did not apply there; then the imputed cells are kept too.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from mgraph.compute import gram
+from mgraph.missingness.causes import Mechanism
+from mgraph.table.table import Table
+
+MIN_OVERLAP = 10
+"""Two columns that share fewer observed rows are related by the imputer's prior alone."""
+
+
+class Imputed:
+    def __init__(
+        self, original: Table, mechanisms: dict[int, Mechanism], draws: Iterable[list[np.ndarray]]
+    ) -> None:
+        self._products: list[np.ndarray] = []
+        self._cells: list[np.ndarray] = []
+        holes = {
+            j: np.flatnonzero(~original.columns[j].observed) for j in original.incomplete.tolist()
+        }
+        is_open = {j: mechanisms[original.mask_of[j]].applies[rows] for j, rows in holes.items()}
+        holes = {j: rows[is_open[j]] for j, rows in holes.items()}
+        imputed_codes = []
+        for cells in draws:
+            values = {j: cells[j][is_open[j]] for j in holes}
+            if not self._products:
+                self._lay_out(original, holes, values)
+            columns = self.table.columns
+            features = np.concatenate([columns[j].encode(values[j]).ravel() for j in holes])
+            self.table.features.ravel()[self._places] = features
+            self._products.append(gram(self.table.features))
+            if len(self.table.incomplete):
+                self._cells.append(features)
+            discrete = (j for j in holes if original.is_discrete[j])
+            imputed_codes.append(
+                {j: np.searchsorted(columns[j].levels, values[j]) for j in discrete}
+            )
+
+        self.m = len(self._products)
+        #: As `Table.codes`, for each imputation.
+        self.codes = np.zeros(
+            (self.m * original.is_discrete.any(), *self.table.codes.shape[1:]), np.int32
+        )
+        for codes, imputed in zip(self.codes, imputed_codes, strict=False):
+            codes[original.is_discrete] = self.table.codes[0, original.is_discrete]
+            for j, levels in imputed.items():
+                codes[j, holes[j]] = levels
+
+        firsts = original.feature_starts[:-1]
+        moments = original.pair_moments
+        varies = np.logical_or.reduceat(moments.variance[:, firsts] > 0, firsts)
+        #: The rows in which each pair of columns is observed.
+        self.overlap = moments.rows[np.ix_(firsts, firsts)]
+        self.seen_together = self.overlap >= min(MIN_OVERLAP, original.rows)
+        #: Whether the observed rows alone say anything about the pair.
+        self.judgeable = self.seen_together & varies & varies.T
+
+    def _lay_out(
+        self, original: Table, holes: dict[int, np.ndarray], values: dict[int, np.ndarray]
+    ) -> None:
+        columns = list(original.columns)
+        for j, rows in holes.items():
+            columns[j] = replace(columns[j], values=columns[j].values.copy())
+            columns[j].values[rows] = values[j]
+        #: One completed table. Its only missing cells are those behind a gate.
+        self.table = Table(columns)
+        starts = self.table.feature_starts
+        self._places = np.concatenate(
+            [
+                (np.arange(starts[j], starts[j + 1])[:, None] * original.rows + rows).ravel()
+                for j, rows in holes.items()
+            ]
+        )
+
+    def tables(self) -> Iterator[Table]:
+        """`table`, holding each imputation's moments in turn."""
+        for index, products in enumerate(self._products):
+            if self._cells:
+                self.table.features.ravel()[self._places] = self._cells[index]
+            self.table.products = products
+            yield self.table

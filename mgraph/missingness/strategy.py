@@ -1,0 +1,115 @@
+"""The strategies for missing values, each put together from the parts beside this file."""
+
+from typing import Any
+
+import numpy as np
+
+from mgraph.errors import MGraphError, check_known, check_whole
+from mgraph.imputation.drawing import choose, draw_cells
+from mgraph.imputation.registry import Named
+from mgraph.independence.questions import Ask, CITest
+from mgraph.missingness import deletion, mvpc
+from mgraph.missingness.causes import Causes, find_causes
+from mgraph.missingness.correction import METHODS, Correction
+from mgraph.missingness.imputed import Imputed
+from mgraph.missingness.lost_rows import LostRowsGuard
+from mgraph.missingness.pooling import PooledTest, check_poolable
+from mgraph.search import pc
+from mgraph.search.pace import Pace
+from mgraph.search.skeleton import Skeleton
+from mgraph.table.derived import Derivation, find_derivations
+from mgraph.table.table import Table
+
+STRATEGIES = ("auto", "listwise", "testwise", *METHODS, "impute")
+DEFAULT_M = 20
+
+
+class Strategy:
+    """A strategy with its test. A combination that cannot work is refused here."""
+
+    def __init__(self, name: str, test: CITest, imputer: Any, m: int, seed: int) -> None:
+        check_known("strategy for missing values", [name], STRATEGIES)
+        check_whole("seed", seed, 0)
+        check_whole("m", m, 2)
+        self.name, self.test, self.imputer, self.m, self.seed = name, test, imputer, m, seed
+        self.notes: list[str] = []
+        if m != DEFAULT_M or not (isinstance(imputer, str) and imputer == "auto"):
+            if name not in ("auto", "impute"):
+                raise MGraphError(f"`imputer` and `m` need missing='impute', not {name!r}.")
+            self.name = "impute"
+        no_weights = f"The test {test.name!r} takes no weights, which a correction needs."
+        if self.name == "impute":
+            check_poolable(test)
+        elif name == "auto":
+            self.name = "mvpc" if test.takes_weights else "testwise"
+            self.notes += (
+                [] if test.takes_weights else [f"{no_weights} Test-wise deletion was used."]
+            )
+        elif name in METHODS and not test.takes_weights:
+            raise MGraphError(f"{no_weights} Give it a `weights` parameter, or use 'testwise'.")
+
+    def check(self, table: Table) -> None:
+        """Settle the imputer, now that the columns are known."""
+        if self.name == "impute":
+            self.imputer = named = choose(self.imputer, table.columns, pooled=True)
+            if not named.imputer.proper:
+                raise MGraphError(
+                    f"The imputer {named.name!r} does not draw properly, so a pooled test would "
+                    "count its guesses as observations. Use one that draws."
+                )
+
+    def options(self) -> dict[str, Any]:
+        if not isinstance(self.imputer, Named):
+            return {"missing": self.name}
+        return {"missing": self.name, "imputer": self.imputer.name, "m": int(self.m)}
+
+    def impute(self, table: Table, causes: Causes, pace: Pace) -> Imputed:
+        learned = causes.mgraph(table) if self.imputer.imputer.wants_mgraph else None
+        self.notes.append(f"The imputer assumes: {self.imputer.imputer.assumptions}")
+        draws = draw_cells(table.columns, self.imputer, self.m, self.seed, learned, self.notes)
+        imputed = Imputed(
+            table, causes.mechanisms, pace.steps(draws, "imputation", self.m, least=2)
+        )
+        if imputed.m < self.m:
+            self.notes.append(f"Time ran out after {imputed.m} of {self.m} imputations.")
+            self.m = imputed.m
+        return imputed
+
+    def _pooled(self, table: Table, causes: Causes, pace: Pace) -> tuple[Table, CITest]:
+        if self.name != "impute" or not len(table.incomplete):
+            return table, self.test
+        imputed = self.impute(table, causes, pace)
+        return imputed.table, PooledTest(self.test, imputed)
+
+    def find_skeleton(
+        self, table: Table, derivations: list[Derivation], causes: Causes, skeleton: Skeleton
+    ) -> tuple[Ask, np.ndarray]:
+        """Search. Return how to ask from now on, and each pair's p-value before any correction."""
+        table, test = self._pooled(table, causes, skeleton.pace)
+        delete = deletion.listwise if self.name == "listwise" else deletion.testwise
+        plain = ask = deletion.unless_determined(delete(table, test), derivations)
+        # The two plain deletions stay as the textbook has them, for those who compare.
+        if self.name not in ("listwise", "testwise"):
+            ask = LostRowsGuard(plain, table, test, causes.narrows, skeleton)
+        pc.remove_edges(skeleton, ask)
+        uncorrected = skeleton.evidence.p.copy()
+        if self.name in METHODS and any(found.causes for found in causes.mechanisms.values()):
+            correction = Correction(
+                table, test, causes.mechanisms, self.name, mvpc.unrelated(skeleton)
+            )
+            ask = mvpc.corrected_where_it_matters(plain, correction, skeleton.alpha)
+            ask = LostRowsGuard(ask, table, test, causes.narrows, skeleton)
+            suspects = mvpc.suspects(skeleton, causes.mechanisms)
+            skeleton.search(ask, mvpc.STAGE, suspects, mvpc.MAX_SETS)
+        return ask, uncorrected
+
+    def single_test(self, table: Table) -> Ask:
+        """The strategy's own answer, with none of the guards that a search needs."""
+        if self.name in ("listwise", "testwise"):
+            delete = deletion.listwise if self.name == "listwise" else deletion.testwise
+            return delete(table, self.test)
+        causes = find_causes(table, self.test, find_derivations(table), Pace())
+        ask = deletion.testwise(*self._pooled(table, causes, Pace()))
+        if self.name == "impute":
+            return ask
+        return mvpc.corrected(ask, Correction(table, self.test, causes.mechanisms, self.name))

@@ -1,0 +1,82 @@
+"""Data augmentation (Tanner and Wong, 1987): draw the missing cells, then the parameters."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+import mgraph
+from mgraph_gaussian.em import fit_em
+from mgraph_gaussian.model import NormalModel, Parameters, check_ridge
+
+CHAINS = 2
+LEAST_SWEEPS, MOST_THINNING = 20, 60
+AUTOCORRELATION = 0.15
+"""Tables are taken far enough apart that the slowest parameter keeps no more than this."""
+WORST_R_HAT = 1.2
+
+
+class MCMC:
+    """Chains start at the EM fit, whose rate of convergence is also theirs and sets `thin`."""
+
+    kinds: tuple[str, ...] = ("continuous",)
+    assumptions = "Missing at random; jointly normal."
+    proper = True
+    wants_mgraph = False
+
+    def __init__(
+        self, ridge: float | None = None, thin: int | None = None, burn_in: int | None = None
+    ) -> None:
+        check_ridge(ridge)
+        for option, value in [("thin", thin), ("burn_in", burn_in)]:
+            if value is not None:
+                mgraph.check_whole(option, value, 1)
+        self.ridge, self.thin, self.burn_in = ridge, thin, burn_in
+
+    def draw(
+        self,
+        table: mgraph.IncompleteTable,
+        m: int,
+        rng: np.random.Generator,
+        learned: mgraph.MGraph | None = None,
+    ) -> Iterator[np.ndarray]:
+        model = NormalModel(table, self.ridge)
+        fit = fit_em(model, max_iterations=MOST_THINNING)
+        needed = math.ceil(math.log(AUTOCORRELATION) / math.log(max(fit.rate, 0.5)))
+        thin = self.thin or min(needed, MOST_THINNING)
+        burn_in = self.burn_in or max(2 * thin, LEAST_SWEEPS)
+        traces: list[list[np.ndarray]] = [[] for _ in range(CHAINS)]
+
+        def chain(stream: np.random.Generator, trace: list[np.ndarray]) -> Iterator[np.ndarray]:
+            features, parameters, sweeps = model.start.copy(), fit.parameters, burn_in
+            while True:
+                for _ in range(sweeps):
+                    model.fill(features, parameters, stream)
+                    parameters = model.draw_parameters(features, stream)
+                    trace.append(_monitored(parameters))
+                yield model.completed(features)
+                sweeps = thin
+
+        yield from mgraph.interleave([*map(chain, rng.spawn(CHAINS), traces)], m)
+        kept = [trace[burn_in // 2 :] for trace in traces if trace]
+        if (length := min(map(len, kept))) >= LEAST_SWEEPS:
+            worst = r_hat(np.array([trace[:length] for trace in kept])).max()
+            advice = " The chains have not mixed: raise `thin`." if worst > WORST_R_HAT else ""
+            table.note(
+                f"MCMC took a table every {thin} sweeps. The largest R-hat is {worst:.2f}.{advice}"
+            )
+        else:
+            table.note(f"MCMC ran {burn_in} sweeps before its first table: too few for an R-hat.")
+
+
+def _monitored(parameters: Parameters) -> np.ndarray:
+    """Each column's mean, and its variance given the rest."""
+    return np.concatenate([parameters.mean, -np.log(parameters.precision.diagonal())])
+
+
+def r_hat(traces: np.ndarray) -> np.ndarray:
+    """Gelman and Rubin's split R-hat, for an array of chains by sweeps by parameters."""
+    half = traces.shape[1] // 2
+    halves = np.concatenate([traces[:, :half], traces[:, half : 2 * half]])
+    within = halves.var(axis=1, ddof=1).mean(axis=0)
+    return np.sqrt((half - 1) / half + halves.mean(axis=1).var(axis=0, ddof=1) / within)
