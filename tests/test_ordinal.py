@@ -163,7 +163,7 @@ def test_tree_draws_do_not_lean_on_a_proxy(rng):
     hidden = np.arange(6000) % 2 == 0
     drawn = np.mean([t["y"] for t in impute(holed(x, y, hidden), "ordinal-tree", m=6)], axis=0)
     slopes = np.linalg.lstsq(np.column_stack([x, np.ones(6000)])[hidden], drawn[hidden])[0]
-    assert abs(slopes[0]) < 0.05  # A tree on the columns alone gives about 0.25.
+    assert abs(slopes[0]) < 0.05  # A tree on the columns alone gives about 0.3.
 
 
 @pytest.mark.parametrize("name", NAMES)
