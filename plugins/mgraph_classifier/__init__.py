@@ -8,7 +8,7 @@ import mgraph
 from mgraph_classifier.balancing import BALANCES
 from mgraph_classifier.donors import ForestDonors, ForestMean
 from mgraph_classifier.forest import Trees
-from mgraph_classifier.logistic import Logit
+from mgraph_classifier.logistic import BootstrapLogit, Logit
 from mgraph_classifier.models import Draws, Labels
 from mgraph_classifier.svm import RadialSVM
 
@@ -59,7 +59,7 @@ class Logistic(_ClassifierImputer):
                 f"logistic draws are corrected to the true prior, which undoes "
                 f"balance={self.balance!r}. It changes only fill='label'."
             )
-        return mgraph.MultinomialLogit()
+        return BootstrapLogit()
 
 
 class SVM(_ClassifierImputer):

@@ -12,6 +12,7 @@ from mgraph_classifier.learner import Learner, Scorer
 
 LEAF_ROWS = 5
 MOST_ROWS = 3000
+CURVE_CANDIDATES = 8
 
 
 class Trees(Learner):
@@ -41,15 +42,19 @@ class Trees(Learner):
         if np.count_nonzero(weights) > MOST_ROWS:
             self.variable.note(f"each tree was grown on a sample of {MOST_ROWS:,} rows.")
         rows, weights = thin(classes, weights, MOST_ROWS, rng)
-        width = x.shape[1]
         tree = DecisionTreeRegressor(
             min_samples_leaf=self.leaf_rows,
-            # The square root alone is too few where most predictors are dummies or irrelevant.
-            max_features=max(math.isqrt(width), math.ceil(width / 3)),
+            max_features=self._candidates(x.shape[1]),
             random_state=int(rng.integers(2**32)),
         )
         # The driver's arrays are finite, and checking them takes as long as growing a small tree.
         return tree.fit(x[rows].astype(np.float32), outputs[rows], weights, check_input=False)
+
+    def _candidates(self, width: int) -> int:
+        """Predictors to try at a split. The usual square root is too few where most are dummies
+        or irrelevant, and following a curve takes many splits on the same one."""
+        fewest = CURVE_CANDIDATES if self.variable.kind == "continuous" else math.isqrt(width)
+        return min(width, max(fewest, math.ceil(width / 3)))
 
 
 def predict(tree: DecisionTreeRegressor, x: np.ndarray) -> np.ndarray:

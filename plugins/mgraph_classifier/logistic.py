@@ -1,9 +1,17 @@
-"""Logistic regression as a labeller."""
+"""Logistic regression: as a labeller, and as the model that every class is drawn from."""
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
+import mgraph
 from mgraph_classifier.learner import Learner, Scorer
+
+PRIOR_VARIANCE = 10
+"""Of a slope. It keeps the odds finite where the predictors separate the classes. A tighter
+prior flattens strong predictors, and so loses minority rows where those go missing most."""
+
+MOST_FREE_SLOPES = 10
+"""More predictors than this share the same total variance, or they would fit any rare class."""
 
 
 class Logit(Learner):
@@ -11,7 +19,29 @@ class Logit(Learner):
         self, x: np.ndarray, classes: np.ndarray, weights: np.ndarray, rng: np.random.Generator
     ) -> Scorer:
         rows = weights > 0
-        # The faint penalty keeps the odds finite where the predictors separate the classes.
-        model = LogisticRegression(C=10, max_iter=10_000)
+        model = LogisticRegression(C=PRIOR_VARIANCE, max_iter=10_000)
         model.fit(x[rows], classes[rows], sample_weight=weights[rows] / weights[rows].mean())
         return model.predict_proba
+
+
+class BootstrapLogit:
+    """A logit on a Bayesian bootstrap, which never leaves a level out."""
+
+    def __init__(self) -> None:
+        # Each fit starts from the last, which is close to it.
+        self.model = LogisticRegression(max_iter=10_000, warm_start=True)
+
+    def fit(self, x: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> None:
+        self.levels, weights = np.unique(y), rng.standard_exponential(len(y))
+        if len(self.levels) == 1:
+            return
+        if 2 * len(self.levels) > len(y):
+            # scikit-learn would warn that y looks continuous. Each row twice is the same fit.
+            x, y, weights = np.tile(x, (2, 1)), np.tile(y, 2), np.tile(weights / 2, 2)
+        self.model.C = PRIOR_VARIANCE * min(1, MOST_FREE_SLOPES / x.shape[1])
+        self.model.fit(x, y.astype(int), sample_weight=weights)
+
+    def draw(self, x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        if len(self.levels) == 1:
+            return np.repeat(self.levels, len(x))
+        return self.levels[mgraph.draw_levels(self.model.predict_proba(x), rng)]

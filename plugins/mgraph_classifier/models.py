@@ -6,6 +6,7 @@ import mgraph
 from mgraph_classifier.balancing import bootstrap, rebalance
 from mgraph_classifier.crossfit import CrossFit, informative
 from mgraph_classifier.learner import Learner, Scorer
+from mgraph_classifier.logistic import BootstrapLogit
 
 MIN_CLASS_ROWS = 4
 """A rarer level cannot be cross-validated, and down-sampling to it would leave no rows."""
@@ -33,7 +34,7 @@ class _ClassModel:
                 )
             if len(common) > 1:
                 self.learner.tune(x[rows], classes, rebalance(classes, self.balance, rng), rng)
-        self.levels = common if len(common) > 1 else counts.argmax(keepdims=True)
+        self.levels = common if len(common) > 1 else np.array([counts.argmax()])
         return rows, classes
 
 
@@ -68,7 +69,7 @@ class Draws(_ClassModel):
 
     def __init__(self, variable: mgraph.Variable, learner: Learner, balance: str | None) -> None:
         super().__init__(variable, learner, balance)
-        self.calibration = mgraph.MultinomialLogit()
+        self.calibration = BootstrapLogit()
         self.crossfit: CrossFit | None = None
 
     def fit(self, x: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> None:
@@ -94,11 +95,8 @@ class Draws(_ClassModel):
             x = np.column_stack([x, odds * self.used])
         self.calibration.fit(x, y, rng)
 
-    def probabilities(self, x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    def draw(self, x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         if self.crossfit is not None:
             odds = self.learner.log_odds(self.crossfit.scores(x, rng))
             x = np.column_stack([x, odds * self.used])
-        return self.calibration.probabilities(x)
-
-    def draw(self, x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        return mgraph.draw_levels(self.probabilities(x, rng), rng)
+        return self.calibration.draw(x, rng)

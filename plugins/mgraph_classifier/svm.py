@@ -89,4 +89,4 @@ def _mean_auc(scores: np.ndarray, classes: np.ndarray, weights: np.ndarray) -> f
     counts = np.bincount(classes)
     own_ranks = stats.rankdata(scores, axis=0)[np.arange(len(classes)), classes]
     wins = np.bincount(classes, own_ranks) - counts * (counts + 1) / 2
-    return np.mean(wins / (counts * (len(classes) - counts)))
+    return float(np.mean(wins / (counts * (len(classes) - counts))))
