@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from mgraph import choices
 from mgraph.compute import threads
 from mgraph.errors import (
     MGraphError,
@@ -25,17 +26,20 @@ from mgraph.independence.function import FunctionTest
 from mgraph.independence.questions import padded
 from mgraph.independence.registry import check_kinds, describe, get_test
 from mgraph.missingness.causes import find_causes
-from mgraph.missingness.strategy import DEFAULT_M, Strategy
+from mgraph.missingness.pricing import choose_score
+from mgraph.missingness.strategy import DEFAULT_M, STRATEGIES, Strategy
+from mgraph.order_search import search_orders
 from mgraph.report.progress import reporting
 from mgraph.result import Result
 from mgraph.search import pc
+from mgraph.search.boss import DEFAULT_RESTARTS
 from mgraph.search.colliders import RULES
 from mgraph.search.pace import Pace, Progress
 from mgraph.table.derived import find_derivations
 from mgraph.table.intake import as_frame, take_in
 from mgraph.table.table import Table
 
-SEARCHES = ("auto", "pc")
+SEARCHES = ("auto", "pc", "boss")
 DEFAULT_ALPHA = 0.01
 
 
@@ -51,6 +55,7 @@ def discover(
     m: int = DEFAULT_M,
     colliders: str = "max-p",
     max_depth: int | None = None,
+    restarts: int | None = None,
     time_limit: float | None = None,
     knowledge: Knowledge | None = None,
     kinds: Mapping[Name, str] | None = None,
@@ -65,6 +70,21 @@ def discover(
     started = time.monotonic()
     check_known("search", [search], SEARCHES)
     check_known("rule for colliders", [colliders], RULES)
+    check_known("strategy for missing values", [missing], STRATEGIES)
+    for_pc = {
+        "`test`": not (isinstance(test, str) and test == "auto"),
+        "`alpha`": alpha is not None,
+        "`colliders`": colliders != "max-p",
+        "`max_depth`": max_depth is not None,
+        f"missing={missing!r}": missing not in ("auto", "impute"),
+    }
+    search, notes = choices.from_options(
+        search,
+        [name for name in for_pc if for_pc[name]],
+        [] if restarts is None else ["`restarts`"],
+    )
+    restarts = DEFAULT_RESTARTS if restarts is None else restarts
+    check_whole("restarts", restarts, 1)
     alpha = DEFAULT_ALPHA if alpha is None else alpha
     check_between("alpha", alpha, 0, 1)
     if max_depth is not None:
@@ -82,7 +102,8 @@ def discover(
         intake = take_in(frame, kinds, knowledge.names, isinstance(strategy.test, ContingencyTest))
         table = intake.table()
         check_kinds(strategy.test, table)
-        strategy.check(table)
+        if strategy.name == "impute":
+            strategy.settle(table)
         constraints = knowledge.constraints(table.names)
         derivations = find_derivations(table)
         pace = Pace(_batch_size(table, strategy), report=report)
@@ -92,22 +113,30 @@ def discover(
         causes = find_causes(table, strategy.test, derivations, pace)
         pace.deadline = started + (time_limit or math.inf)
 
-        skeleton = pc.complete_skeleton(constraints, alpha, pace, max_depth)
-        ask, uncorrected = strategy.find_skeleton(table, derivations, causes, skeleton)
-        pattern = pc.orient(skeleton, ask, constraints, colliders, table.names)
+        if search == "auto":
+            search, notes = choices.from_table(table, causes, strategy.name == "impute")
+        strategy.settle(table, must_impute=search == "boss")
+        options: dict[str, Any]
+        if search == "boss":
+            imputed = strategy.impute(table, causes, pace)
+            score = choose_score(imputed, notes)
+            outcome = search_orders(imputed, score, derivations, constraints, pace, restarts, seed)
+            options = {"score": score.name, "restarts": int(restarts)}
+        else:
+            skeleton = pc.complete_skeleton(constraints, alpha, pace, max_depth)
+            ask, uncorrected = strategy.find_skeleton(table, derivations, causes, skeleton)
+            outcome = pc.orient(skeleton, ask, constraints, colliders, table.names, uncorrected)
+            options = {
+                "test": describe(strategy.test, table),
+                "alpha": float(alpha),
+                "colliders": colliders,
+                "max_depth": None if max_depth is None else int(max_depth),
+            }
 
-    options = {
-        "search": "pc",
-        **strategy.options(),
-        "test": describe(strategy.test, table),
-        "alpha": float(alpha),
-        "colliders": colliders,
-        "max_depth": None if max_depth is None else int(max_depth),
-        "time_limit": None if time_limit is None else float(time_limit),
-        "seed": int(seed),
-    }
-    findings = Findings(intake, table, derivations, causes, skeleton, uncorrected, pattern)
-    return findings.result(options, knowledge, constraints, strategy.notes, strategy.m < m)
+    options = {"search": search, **strategy.options(), **options, "seed": int(seed)}
+    options["time_limit"] = None if time_limit is None else float(time_limit)
+    findings = Findings(intake, table, derivations, causes, outcome)
+    return findings.result(options, knowledge, [*notes, *strategy.notes], strategy.m < m)
 
 
 def _batch_size(table: Table, strategy: Strategy) -> int:
@@ -163,7 +192,7 @@ def ci_test(
         table = intake.table()
         question = padded([[table.names.index(name) for name in names]])
         check_kinds(strategy.test, Table([table.columns[index] for index in question[0]]))
-        strategy.check(table)
+        strategy.settle(table)
         answer = strategy.single_test(table)(question)[0]
     p, statistic, rows, size = answer[["p", "statistic", "rows", "size"]].item()
     return CIResult(p, statistic, int(rows), size)

@@ -7,12 +7,10 @@ import numpy as np
 import pandas as pd
 
 from mgraph.errors import Name
-from mgraph.graph.knowledge import Constraints, Knowledge
+from mgraph.graph.knowledge import Knowledge
 from mgraph.missingness.causes import MIN_CELLS, Causes
 from mgraph.result import EDGE_COLUMNS, REMOVED_COLUMNS, Result
-from mgraph.search.meek import Pattern
-from mgraph.search.pc import ruled_out
-from mgraph.search.skeleton import Skeleton
+from mgraph.search.outcome import Outcome
 from mgraph.table.derived import Derivation
 from mgraph.table.intake import Intake
 from mgraph.table.table import Table
@@ -24,22 +22,13 @@ class Findings:
     table: Table
     derivations: list[Derivation]
     causes: Causes
-    skeleton: Skeleton
-    #: Each pair's largest p-value before the correction.
-    uncorrected: np.ndarray
-    pattern: Pattern
+    outcome: Outcome
 
     def result(
-        self,
-        options: dict[str, Any],
-        knowledge: Knowledge,
-        constraints: Constraints,
-        notes: list[str],
-        cut_short: bool,
+        self, options: dict[str, Any], knowledge: Knowledge, notes: list[str], cut_short: bool
     ) -> Result:
-        skeleton, pairs = self.skeleton, self.skeleton.evidence.pairs
-        untested = skeleton.untested & ~skeleton.required & ~ruled_out(pairs, constraints)
-        edges = self._edges(knowledge)
+        outcome, pairs = self.outcome, self.outcome.evidence.pairs
+        rejected = {frozenset(self._names(pair)) for pair in pairs[outcome.disputed]}
         derived: dict[Name, list[list[Name]]] = {}
         for column, sources in self.derivations:
             derived.setdefault(self.table.names[column], []).append(self._names(sources))
@@ -50,14 +39,11 @@ class Findings:
         }
         incomplete = [column for column in self.intake.columns if not column.observed.all()]
         return Result(
-            edges=edges,
+            edges=self._edges(knowledge),
             removed=self._removed(),
-            untested=[(a, b) for a, b in map(self._names, pairs[untested].tolist())],
-            disputed=[
-                (edge.source, edge.target)
-                for edge in edges[edges["p_value"] > skeleton.alpha].itertuples()
-            ],
-            conflicts=self.pattern.conflicts,
+            untested=[(a, b) for a, b in map(self._names, pairs[outcome.untested].tolist())],
+            disputed=[a for a in dict.fromkeys(knowledge.required) if frozenset(a) in rejected],
+            conflicts=outcome.pattern.conflicts,
             missingness_causes={
                 c.name: self._names(mechanisms[c.name].all_causes) if c.name in mechanisms else []
                 for c in incomplete
@@ -68,28 +54,32 @@ class Findings:
             set_aside=self.intake.set_aside,
             rows=self.table.rows,
             missing_cells={c.name: int((~c.observed).sum()) for c in incomplete},
-            partial=cut_short
-            or any(s.hit_time_limit or s.hit_depth_limit for s in (skeleton, self.causes.search)),
+            partial=cut_short or outcome.hit_depth_limit or self._hit_time_limit,
             notes=[*notes, *self.intake.notes, *self._notes(options)],
             options=options,
             knowledge=knowledge,
         )
 
+    @property
+    def _hit_time_limit(self) -> bool:
+        return self.outcome.hit_time_limit or self.causes.search.hit_time_limit
+
     def _names(self, columns: Any) -> list[Name]:
         return [self.table.names[column] for column in columns]
 
     def _evidence(self, pair: Any) -> tuple[float, tuple[Name, ...], int]:
-        evidence = self.skeleton.evidence
+        evidence = self.outcome.evidence
         given = tuple(self._names(evidence.conditioning_set(pair)))
         return float(evidence.p[pair]), given, int(evidence.best["rows"][pair])
 
     def _edges(self, knowledge: Knowledge) -> pd.DataFrame:
-        evidence = self.skeleton.evidence
-        joined = np.flatnonzero(self.skeleton.joined)
-        pair_at = dict(zip(map(frozenset, evidence.pairs[joined].tolist()), joined, strict=True))
+        evidence = self.outcome.evidence
+        pair_at = np.empty((len(self.table), len(self.table)), int)
+        x, y = evidence.pairs.T
+        pair_at[x, y] = pair_at[y, x] = np.arange(len(x))
         rows = []
-        for a, b, mark in self.pattern.edges():
-            pair = pair_at[frozenset((a, b))]
+        for a, b, mark in self.outcome.pattern.edges():
+            pair = pair_at[a, b]
             sign = int(evidence.best["sign"][pair])
             rows.append((*self._names((a, b)), mark, *self._evidence(pair), sign))
         rows += [
@@ -100,16 +90,16 @@ class Findings:
         return pd.DataFrame(rows, columns=EDGE_COLUMNS)
 
     def _removed(self) -> pd.DataFrame:
-        removed = (self.uncorrected <= self.skeleton.alpha) & ~self.skeleton.joined
+        pairs, before = self.outcome.evidence.pairs, self.outcome.uncorrected
         rows = [
-            (*self._names(self.skeleton.evidence.pairs[i]), *self._evidence(i), self.uncorrected[i])
-            for i in np.flatnonzero(removed)
+            (*self._names(pairs[i]), *self._evidence(i), before[i])
+            for i in np.flatnonzero(~np.isnan(before))
         ]
         return pd.DataFrame(rows, columns=REMOVED_COLUMNS)
 
     def _notes(self, options: dict[str, Any]) -> list[str]:
         notes = []
-        table, searches = self.table, (self.causes.search, self.skeleton)
+        table = self.table
         if options["missing"] == "listwise":
             complete = table.masks.all(axis=0).sum()
             notes.append(f"List-wise deletion left {complete} of {table.rows} rows.")
@@ -129,12 +119,12 @@ class Findings:
             )
         if self.causes.search.hit_time_limit:
             notes.append("Time ran out in the search for causes: some may be false, or not found.")
-        if stages := sorted(set().union(*(search.hit_set_limit for search in searches))):
+        if stages := sorted(self.causes.search.hit_set_limit | self.outcome.hit_set_limit):
             notes.append(
                 f"Only the likeliest conditioning sets were tried for: {', '.join(stages)}."
             )
-        if self.skeleton.hit_depth_limit:
+        if self.outcome.hit_depth_limit:
             notes.append(f"max_depth={options['max_depth']} left larger conditioning sets untried.")
-        if any(search.hit_time_limit for search in searches):
+        if self._hit_time_limit:
             notes.append(f"time_limit={options['time_limit']:g} stopped the search early.")
         return notes

@@ -27,7 +27,7 @@ def discover(
     example: Annotated[
         str | None, Option(help="A bundled table, with its tiers, in place of a file: nhefs.")
     ] = None,
-    search: Annotated[str, Option(help="auto or pc.")] = "auto",
+    search: Annotated[str, Option(help="auto, boss or pc.")] = "auto",
     missing: Annotated[
         str, Option(help="auto, mvpc, permc, drw, testwise, listwise or impute.")
     ] = "auto",
@@ -38,6 +38,7 @@ def discover(
     alpha: Annotated[float | None, Option(help="The level of the tests.  [default: 0.01]")] = None,
     colliders: Annotated[str, Option(help="max-p, sepset, conservative or majority.")] = "max-p",
     max_depth: Annotated[int | None, Option(help="The largest conditioning set.")] = None,
+    restarts: Annotated[int | None, Option(help="Starts for boss.  [default: 20]")] = None,
     time_limit: Annotated[float | None, Option(help="Seconds, then a partial result.")] = None,
     tier: Annotated[
         Texts, Option("--tier", "--tiers", metavar="A,B,…", help="Repeat for each, earliest first.")
@@ -87,6 +88,7 @@ def discover(
             alpha=alpha,
             colliders=colliders,
             max_depth=max_depth,
+            restarts=restarts,
             time_limit=time_limit,
             knowledge=knowledge,
             kinds={

@@ -79,7 +79,8 @@ def benchmark(
     rows: Annotated[Texts, Option(metavar="N,…", help="[default: 1000,10000]")] = None,
     mechanisms: Annotated[Texts, Option(metavar="NAME,…", help="[default: mar,mnar]")] = None,
     methods: Annotated[
-        Texts, Option(metavar="NAME,…", help="[default: mvpc and testwise, ours and the peer's]")
+        Texts,
+        Option(metavar="NAME,…", help="[default: our default, and both sides' MVPC and TD-PC]"),
     ] = None,
     graphs: Annotated[int, Option(help="Random graphs for each setting.")] = 5,
     alpha: float = 0.01,

@@ -41,6 +41,9 @@ class Method:
 
 
 METHODS = {
+    "default": Method(),
+    "boss-mcmc": Method({"search": "boss", "imputer": "mcmc"}),
+    "selection": Method({"search": "pc", "missing": "impute", "imputer": "selection"}),
     **{
         name: Method({"search": "pc", "missing": name})
         for name in ("mvpc", "permc", "drw", "testwise", "listwise")
@@ -53,7 +56,7 @@ METHODS = {
     "causal-learn-testwise": Method(is_peer=True),
     "causal-learn-ideal": Method(table=_complete, is_peer=True),
 }
-USUAL_METHODS = ("mvpc", "testwise", REFERENCE, "causal-learn-testwise")
+USUAL_METHODS = ("default", "mvpc", "testwise", REFERENCE, "causal-learn-testwise")
 
 PAPER: dict[str, Any] = {
     "variables": (20, 50),
@@ -115,7 +118,8 @@ def _run(method: Method, simulation: Simulation, alpha: float) -> dict[str, Any]
             return {"crash": f"{type(error).__name__}: {' '.join(str(error).split())}"}
         run = {"seconds": time.perf_counter() - started}
     else:
-        result = discover(data, alpha=alpha, progress=False, **method.options)
+        level = alpha if method.options.get("search") == "pc" else None
+        result = discover(data, alpha=level, progress=False, **method.options)
         run, edges = {"seconds": time.perf_counter() - started}, result.graph.edges
         if method.table is _incomplete:
             true = cause_pairs(simulation.mgraph.missingness)

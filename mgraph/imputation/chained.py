@@ -1,6 +1,6 @@
 """Chained equations (van Buuren, 2018): each incomplete column in turn, given all the others."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 
 import numpy as np
 
@@ -30,6 +30,12 @@ class ChainedImputer:
         """A new model for this column, or None for the default model of its kind."""
         return default_model(variable)
 
+    def step_for(
+        self, table: IncompleteTable, learned: MGraph | None, rng: np.random.Generator
+    ) -> Callable[[ColumnModel, np.ndarray, int, np.ndarray], np.ndarray]:
+        """How one chain redraws a column, from its model, predictors, position and the table."""
+        return lambda model, x, column, values: model.draw(x, rng)
+
     def draw(
         self,
         table: IncompleteTable,
@@ -39,9 +45,11 @@ class ChainedImputer:
     ) -> Iterator[np.ndarray]:
         check_whole("burn_in", self.burn_in, 1)
         check_whole("thin", self.thin, 1)
-        return interleave([self._chain(table, stream) for stream in rng.spawn(CHAINS)], m)
+        return interleave([self._chain(table, learned, stream) for stream in rng.spawn(CHAINS)], m)
 
-    def _chain(self, table: IncompleteTable, rng: np.random.Generator) -> Iterator[np.ndarray]:
+    def _chain(
+        self, table: IncompleteTable, learned: MGraph | None, rng: np.random.Generator
+    ) -> Iterator[np.ndarray]:
         values, missing = table.values.copy(), np.isnan(table.values)
         targets = np.flatnonzero(missing.any(axis=0)).tolist()
         for column in targets:
@@ -50,6 +58,7 @@ class ChainedImputer:
         blocks = [table.encode(column, cells) for column, cells in enumerate(values.T)]
         owner = np.repeat(np.arange(len(blocks)), [block.shape[1] for block in blocks])
         design = np.concatenate(blocks, axis=1)
+        step = self.step_for(table, learned, rng)
         models = {column: self._model(table.variables[column]) for column in targets}
 
         # With one incomplete column the predictors never change, so every sweep is a fresh draw.
@@ -61,7 +70,7 @@ class ChainedImputer:
                 others = design[:, ~own] if not own.all() else np.zeros((len(design), 1))
                 others = np.ascontiguousarray(others)
                 models[column].fit(others[~rows], values[~rows, column], rng)
-                values[rows, column] = models[column].draw(others[rows], rng)
+                values[rows, column] = step(models[column], others[rows], column, values)
                 design[np.ix_(rows, own)] = table.encode(column, values[rows, column])
             yield values.copy()
             sweeps = thin

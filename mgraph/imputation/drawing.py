@@ -10,7 +10,6 @@ from mgraph.imputation.protocol import IncompleteTable, Variable
 from mgraph.imputation.registry import Named, resolve
 from mgraph.imputation.scikit import ScikitImputer
 from mgraph.table.column import Column
-from mgraph.table.kinds import is_whole
 
 MIN_OBSERVED = 5
 """A column with fewer observed values is neither modelled nor used as a predictor."""
@@ -23,8 +22,7 @@ def choose(imputer: object, columns: Sequence[Column], pooled: bool) -> Named:
     """
     incomplete = [c for c in columns if MIN_OBSERVED <= len(c.order) < len(c.values)]
     if isinstance(imputer, str) and imputer == "auto":
-        measured = not any(c.is_discrete or is_whole(c.values) for c in incomplete)
-        imputer = "mcmc" if measured else "chained"
+        imputer = "selection"  # With no incomplete cause of missingness, it is mcmc or chained.
     named = resolve(imputer)
     if not pooled and isinstance(named.imputer, ScikitImputer):
         named = Named(named.name, ScikitImputer(named.imputer.estimator, proper=False))

@@ -16,6 +16,9 @@ from mgraph.table.table import Table
 
 MIN_OVERLAP = 10
 """Two columns that share fewer observed rows are related by the imputer's prior alone."""
+MOST_GAIN = 3
+"""A pair is worth at most this many times the rows that hold both. Where few do, chains mix
+slowly, and their imputations agree more than the data warrant."""
 
 
 class Imputed:
@@ -35,7 +38,7 @@ class Imputed:
             if not self._products:
                 self._lay_out(original, holes, values)
             columns = self.table.columns
-            features = np.concatenate([columns[j].encode(values[j]).ravel() for j in holes])
+            features = np.concatenate([[], *(columns[j].encode(values[j]).ravel() for j in holes)])
             self.table.features.ravel()[self._places] = features
             self._products.append(gram(self.table.features))
             if len(self.table.incomplete):
@@ -74,12 +77,11 @@ class Imputed:
         #: One completed table. Its only missing cells are those behind a gate.
         self.table = Table(columns)
         starts = self.table.feature_starts
-        self._places = np.concatenate(
-            [
-                (np.arange(starts[j], starts[j + 1])[:, None] * original.rows + rows).ravel()
-                for j, rows in holes.items()
-            ]
+        places = (
+            np.arange(starts[j], starts[j + 1])[:, None] * original.rows + rows
+            for j, rows in holes.items()
         )
+        self._places = np.concatenate([np.empty(0, int), *map(np.ravel, places)])
 
     def tables(self) -> Iterator[Table]:
         """`table`, holding each imputation's moments in turn."""

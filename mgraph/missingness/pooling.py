@@ -15,13 +15,9 @@ from mgraph.independence.moments import CHUNK_CELLS, features_of, moments_of
 from mgraph.independence.questions import CITest, Samples, untestable
 from mgraph.independence.registry import AutoTest
 from mgraph.independence.rows import fingerprints
-from mgraph.missingness.imputed import Imputed
+from mgraph.missingness.imputed import MOST_GAIN, Imputed
 from mgraph.missingness.rubin import Pooled, d4, rubin
 from mgraph.table.table import Table
-
-MOST_GAIN = 3
-"""A test is worth at most this many times the rows that hold both x and y. Where few do, chains
-mix slowly, and their imputations agree more than the data warrant."""
 
 
 def check_poolable(test: CITest) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from mgraph.errors import MGraphError, check_known, check_whole
 from mgraph.imputation.drawing import choose, draw_cells
-from mgraph.imputation.registry import Named
+from mgraph.imputation.registry import Named, resolve
 from mgraph.independence.questions import Ask, CITest
 from mgraph.missingness import deletion, mvpc
 from mgraph.missingness.causes import Causes, find_causes
@@ -37,20 +37,35 @@ class Strategy:
             if name not in ("auto", "impute"):
                 raise MGraphError(f"`imputer` and `m` need missing='impute', not {name!r}.")
             self.name = "impute"
-        no_weights = f"The test {test.name!r} takes no weights, which a correction needs."
+            self.imputer = (
+                imputer if isinstance(imputer, str) and imputer == "auto" else resolve(imputer)
+            )
         if self.name == "impute":
             check_poolable(test)
-        elif name == "auto":
-            self.name = "mvpc" if test.takes_weights else "testwise"
-            self.notes += (
-                [] if test.takes_weights else [f"{no_weights} Test-wise deletion was used."]
-            )
         elif name in METHODS and not test.takes_weights:
-            raise MGraphError(f"{no_weights} Give it a `weights` parameter, or use 'testwise'.")
+            raise MGraphError(
+                f"The test {test.name!r} takes no weights, which a correction needs. "
+                "Give it a `weights` parameter, or use 'testwise'."
+            )
 
-    def check(self, table: Table) -> None:
-        """Settle the imputer, now that the columns are known."""
-        if self.name == "impute":
+    def settle(self, table: Table, must_impute: bool = False) -> None:
+        """Resolve each "auto", now that the search and the columns are known."""
+        if self.name == "auto":
+            if must_impute:
+                self.name, reason = "impute", "a score needs every row"
+            elif self.test.takes_weights:
+                self.name, reason = (
+                    "mvpc",
+                    "it corrects PC's tests with no model of the whole table",
+                )
+            else:
+                self.name, reason = (
+                    "testwise",
+                    "the test takes no weights, which a correction needs",
+                )
+            if len(table.incomplete):
+                self.notes.append(f"The strategy is {self.name!r}, since {reason}.")
+        if self.name == "impute" and len(table.incomplete):
             self.imputer = named = choose(self.imputer, table.columns, pooled=True)
             if not named.imputer.proper:
                 raise MGraphError(
@@ -64,6 +79,8 @@ class Strategy:
         return {"missing": self.name, "imputer": self.imputer.name, "m": int(self.m)}
 
     def impute(self, table: Table, causes: Causes, pace: Pace) -> Imputed:
+        if not len(table.incomplete):
+            return Imputed(table, {}, [[]])
         learned = causes.mgraph(table) if self.imputer.imputer.wants_mgraph else None
         self.notes.append(f"The imputer assumes: {self.imputer.imputer.assumptions}")
         draws = draw_cells(table.columns, self.imputer, self.m, self.seed, learned, self.notes)

@@ -18,6 +18,10 @@ _STRATEGIES = {
     "mvpc": "MVPC",
     "impute": "{m} imputations by {imputer}",
 }
+_SETTINGS = {
+    "pc": "alpha {alpha:g}; colliders by {colliders}; test: {test}",
+    "boss": "{score} score; {restarts} restarts",
+}
 
 
 def summarise(result: "Result") -> str:
@@ -56,11 +60,14 @@ def _heading(result: "Result") -> list[str]:
     kinds = Counter(kind for name, kind in result.kinds.items() if name not in result.set_aside)
     counts = [f"{count} {kind}" for kind, count in kinds.most_common()]
     counts += [f"{len(result.set_aside)} set aside"] if result.set_aside else []
+    strategy = ""
+    if options["missing"] != "impute" or "imputer" in options:
+        strategy = f" with {_STRATEGIES[options['missing']].format(**options)}"
+    settings = _SETTINGS[options["search"]].format(**options)
     lines = [
         f"{result.rows:,} rows, {len(result.kinds)} columns ({', '.join(counts)}), "
         f"{sum(result.missing_cells.values()) / cells:.1%} of cells missing",
-        f"{options['search'].upper()} with {_STRATEGIES[options['missing']].format(**options)}; "
-        f"alpha {options['alpha']:g}; colliders by {options['colliders']}; test: {options['test']}",
+        f"{options['search'].upper()}{strategy}; {settings}",
     ]
     if result.partial:
         lines.append("PARTIAL: a limit cut the search short, so some edges may be false.")
@@ -73,7 +80,7 @@ def _edge_table(result: "Result") -> list[str]:
          _names(e.given))
         for e in result.edges.itertuples()
     ]  # fmt: skip
-    return aligned([("", "sign", "largest p", "rows", "given"), *rows]) if rows else []
+    return aligned([("", "sign", "p", "rows", "given"), *rows]) if rows else []
 
 
 def _causes(result: "Result") -> list[str]:

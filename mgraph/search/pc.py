@@ -9,12 +9,9 @@ from mgraph.graph.knowledge import Constraints
 from mgraph.independence.questions import Ask
 from mgraph.search.colliders import judge_triples
 from mgraph.search.meek import KNOWN, Pattern
+from mgraph.search.outcome import Outcome
 from mgraph.search.pace import Pace
 from mgraph.search.skeleton import Skeleton
-
-
-def ruled_out(pairs: np.ndarray, constraints: Constraints) -> np.ndarray:
-    return (constraints.forbidden & constraints.forbidden.T)[tuple(pairs.T)]
 
 
 def complete_skeleton(
@@ -40,26 +37,38 @@ def remove_edges(skeleton: Skeleton, ask: Ask) -> None:
     skeleton.search(ask, "skeleton", np.flatnonzero(joined))
 
 
-def orient(
-    skeleton: Skeleton, ask: Ask, constraints: Constraints, rule: str, names: Sequence[Node]
+def known_pattern(
+    names: Sequence[Node], edges: np.ndarray, constraints: Constraints, strength: np.ndarray
 ) -> Pattern:
-    pairs = skeleton.evidence.pairs
-    excluded = ruled_out(pairs, constraints)
-    joined = skeleton.joined & ~excluded
-    forbidden = [
-        (a, b) for a, b in np.argwhere(constraints.forbidden & skeleton.neighbours).tolist()
-    ]
-    pattern = Pattern(names, pairs[joined].tolist(), forbidden, skeleton.strength)
-
+    """These edges, with the arrows that the knowledge gives them."""
+    both_ways = np.concatenate([edges, edges[:, ::-1]])
+    forbidden = [(a, b) for a, b in both_ways[constraints.forbidden[tuple(both_ways.T)]].tolist()]
+    pattern = Pattern(names, edges.tolist(), forbidden, strength)
     for cause, effect in np.argwhere(constraints.required).tolist():
         pattern.orient([cause], effect, KNOWN, "required")
     # Tiers first: unlike single forbidden arrows, they can never force a cycle.
-    forbidden.sort(key=lambda arrow: (not constraints.later[arrow], -skeleton.strength[arrow]))
+    forbidden.sort(key=lambda arrow: (not constraints.later[arrow], -strength[arrow], arrow))
     for effect, cause in forbidden:
         pattern.orient([cause], effect, KNOWN, "its reverse is forbidden")
+    return pattern
+
+
+def orient(
+    skeleton: Skeleton,
+    ask: Ask,
+    constraints: Constraints,
+    rule: str,
+    names: Sequence[Node],
+    uncorrected: np.ndarray,
+) -> Outcome:
+    """`uncorrected` holds each pair's largest p-value before any correction."""
+    pairs = skeleton.evidence.pairs
+    excluded = (constraints.forbidden & constraints.forbidden.T)[tuple(pairs.T)]
+    joined, untested = skeleton.joined, skeleton.untested & ~skeleton.required & ~excluded
+    pattern = known_pattern(names, pairs[joined], constraints, skeleton.strength)
 
     # An untested pair is not a found gap, so it shields its triples.
-    verdicts = judge_triples(skeleton, ask, rule, (skeleton.separated & ~joined) | excluded)
+    verdicts = judge_triples(skeleton, ask, rule, ~joined & ~untested)
     for x, middle, y in verdicts.triples[verdicts.is_non_collider].tolist():
         pattern.add_non_collider(x, middle, y)
     effects = skeleton.strength[verdicts.triples[:, ::2], verdicts.triples[:, 1:2]].sum(axis=1)
@@ -68,4 +77,13 @@ def orient(
             x, middle, y = verdicts.triples[index].tolist()
             pattern.orient([x, y], middle, verdicts.strength[index], "a collider")
     pattern.apply_meek_rules()
-    return pattern
+    return Outcome(
+        pattern,
+        skeleton.evidence,
+        untested,
+        disputed=skeleton.required & skeleton.separated,
+        uncorrected=np.where((uncorrected <= skeleton.alpha) & ~joined, uncorrected, np.nan),
+        hit_time_limit=skeleton.hit_time_limit,
+        hit_depth_limit=skeleton.hit_depth_limit,
+        hit_set_limit=skeleton.hit_set_limit,
+    )

@@ -1,7 +1,7 @@
 """Data augmentation (Tanner and Wong, 1987): draw the missing cells, then the parameters."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -10,10 +10,12 @@ from mgraph_gaussian.em import fit_em
 from mgraph_gaussian.model import NormalModel, Parameters, check_ridge
 
 CHAINS = 2
-LEAST_SWEEPS, MOST_THINNING = 20, 60
+LEAST_SWEEPS, MOST_THINNING = 20, 25
 AUTOCORRELATION = 0.15
 """Tables are taken far enough apart that the slowest parameter keeps no more than this."""
 WORST_R_HAT = 1.2
+
+Sweep = Callable[[np.ndarray, Parameters], None]
 
 
 class MCMC:
@@ -33,6 +35,12 @@ class MCMC:
                 mgraph.check_whole(option, value, 1)
         self.ridge, self.thin, self.burn_in = ridge, thin, burn_in
 
+    def sweep_for(
+        self, model: NormalModel, learned: mgraph.MGraph | None, rng: np.random.Generator
+    ) -> Sweep:
+        """How one chain redraws the missing cells in place. A subclass may know better."""
+        return lambda features, parameters: model.fill(features, parameters, rng)
+
     def draw(
         self,
         table: mgraph.IncompleteTable,
@@ -41,17 +49,18 @@ class MCMC:
         learned: mgraph.MGraph | None = None,
     ) -> Iterator[np.ndarray]:
         model = NormalModel(table, self.ridge)
-        fit = fit_em(model, max_iterations=MOST_THINNING)
+        fit = fit_em(model, max_iterations=2 * MOST_THINNING)
         needed = math.ceil(math.log(AUTOCORRELATION) / math.log(max(fit.rate, 0.5)))
         thin = self.thin or min(needed, MOST_THINNING)
-        burn_in = self.burn_in or max(2 * thin, LEAST_SWEEPS)
+        burn_in = self.burn_in or max(3 * thin, LEAST_SWEEPS)
         traces: list[list[np.ndarray]] = [[] for _ in range(CHAINS)]
 
         def chain(stream: np.random.Generator, trace: list[np.ndarray]) -> Iterator[np.ndarray]:
             features, parameters, sweeps = model.start.copy(), fit.parameters, burn_in
+            sweep = self.sweep_for(model, learned, stream)
             while True:
                 for _ in range(sweeps):
-                    model.fill(features, parameters, stream)
+                    sweep(features, parameters)
                     parameters = model.draw_parameters(features, stream)
                     trace.append(_monitored(parameters))
                 yield model.completed(features)

@@ -41,9 +41,18 @@ class NormalModel:
         variance = np.nanvar(features, axis=0)
         self.prior = self.ridge * np.diag(np.where(variance > 0, variance, 1))
 
-    def fill(self, features: np.ndarray, parameters: Parameters, rng: np.random.Generator) -> None:
-        """Draw the missing cells of `features` from their conditional law."""
-        _fill(features, self.missing, *parameters, rng.standard_normal(self.cells), np.empty(0))
+    def fill(
+        self,
+        features: np.ndarray,
+        parameters: Parameters,
+        rng: np.random.Generator,
+        cells: np.ndarray | None = None,
+    ) -> None:
+        """Draw the missing cells of `features`, or just these `cells`, given all the others."""
+        cells = self.missing if cells is None else cells
+        _fill(
+            features, cells, *parameters, rng.standard_normal(np.count_nonzero(cells)), np.empty(0)
+        )
 
     def expect(
         self, features: np.ndarray, parameters: Parameters, weights: np.ndarray

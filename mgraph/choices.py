@@ -1,0 +1,54 @@
+"""What `search="auto"` picks, from the options, the table and its m-graph; and why."""
+
+import numpy as np
+
+from mgraph.errors import MGraphError
+from mgraph.missingness.causes import Causes
+from mgraph.table.table import Table
+
+MOST_COLUMNS = 200
+ROWS_PER_COLUMN = 2
+MOST_WORK = 4e9
+"""Multiplications in one sweep of the imputer, or their worth in time: about a second."""
+
+
+def from_options(search: str, for_pc: list[str], for_boss: list[str]) -> tuple[str, list[str]]:
+    """`for_pc` and `for_boss` are the given options that only that search can use."""
+    if search == "auto" and (for_pc or for_boss):
+        search, given = ("pc", for_pc) if for_pc else ("boss", for_boss)
+        notes = [f"The search is {search.upper()}, since {given[0]} was given."]
+    else:
+        notes = []
+    if unusable := {"pc": for_boss, "boss": for_pc}.get(search):
+        raise MGraphError(f"The search {search!r} cannot use {unusable[0]}.")
+    return search, notes
+
+
+def from_table(table: Table, causes: Causes, must_impute: bool) -> tuple[str, list[str]]:
+    if reason := _against_order_search(table, causes, must_impute):
+        return "pc", [f"The search is PC, since {reason}."]
+    return "boss", ["The search is BOSS, which makes the fewest errors on a table like this."]
+
+
+def _against_order_search(table: Table, causes: Causes, must_impute: bool) -> str | None:
+    if len(table) > MOST_COLUMNS:
+        return f"order search is slow on more than {MOST_COLUMNS} columns"
+    if table.rows < ROWS_PER_COLUMN * len(table):
+        return "there are too few rows to model all the columns at once"
+    if len(follow_ups := np.flatnonzero(causes.narrows.any(axis=1))):
+        return (
+            f"{table.names[follow_ups[0]]} applies only to a subgroup, and a test can keep to the "
+            "rows where it applies"
+        )
+    if not must_impute and _imputation_work(table) > MOST_WORK:
+        return "imputing a table this large and this incomplete would take many minutes"
+    return None
+
+
+def _imputation_work(table: Table) -> float:
+    width = len(table.features)
+    if table.is_discrete[table.incomplete].any():  # A regression for each incomplete column.
+        return len(table.incomplete) * table.rows * width * (width + 40) / 2
+    holes = (~table.masks).T.astype(np.float32) @ np.bincount(table.mask_of).astype(np.float32)
+    # A factorisation for each row. The chains are longer, and the arithmetic is not BLAS's.
+    return 100 * float((holes**3 / 6 + holes * width).sum())

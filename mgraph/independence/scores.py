@@ -1,0 +1,217 @@
+"""Scores for order search: twice the log-likelihood that a set of parents gains, less its price.
+
+A score gives, in one call, a family and all its neighbours: entry j is the score of the parents
+with j added or taken away, and the child's own entry is that of the parents as they are.
+"""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from mgraph.compute import kernel
+
+FLOOR = 1e-6
+"""A feature with less than this share of its variance left counts as determined."""
+ROWS_PER_PARENT = 4
+
+
+class Score(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    def around(self, child: int, parents: np.ndarray) -> np.ndarray: ...
+
+
+@dataclass(frozen=True)
+class GaussianScore:
+    """Linear regression of a column's features on its parents' features."""
+
+    name: str
+    #: Correlation matrices of the features: one for each set of rows on which some child applies.
+    correlations: np.ndarray
+    #: For each column, which of those is its own, and how many rows that has.
+    row_set: np.ndarray
+    rows: np.ndarray
+    feature_starts: np.ndarray
+    #: The price of each edge. It is symmetric, so equivalent DAGs pay alike.
+    prices: np.ndarray
+
+    def around(self, child: int, parents: np.ndarray) -> np.ndarray:
+        correlation = self.correlations[self.row_set[child]]
+        return _gaussian(
+            correlation, self.feature_starts, self.rows[child], self.prices[child], child, parents
+        )
+
+
+@kernel
+def _gaussian(
+    correlation: np.ndarray,
+    starts: np.ndarray,
+    rows: float,
+    prices: np.ndarray,
+    child: int,
+    parents: np.ndarray,
+) -> np.ndarray:
+    size = len(correlation)
+    width = widest = 0
+    price = 0.0
+    for column in range(len(prices)):
+        widest = max(widest, starts[column + 1] - starts[column])
+    for parent in parents:
+        width, price = width + starts[parent + 1] - starts[parent], price + prices[parent]
+    # Row i of `factor` is feature i in an orthonormal basis of what has been conditioned on.
+    factor = np.empty((size, width + 2 * widest))
+    own = np.arange(starts[child], starts[child + 1])
+    scores = np.full(len(prices), -np.inf)
+    targets = np.empty(width + 2 * widest, np.int64)
+
+    for dropped in parents:
+        count = 0
+        for parent in parents:
+            for feature in range(starts[parent], starts[parent + 1] if parent != dropped else 0):
+                targets[count], count = feature, count + 1
+        scores[dropped] = -rows * _log_left(correlation, factor, 0, targets, count, own)
+        scores[dropped] -= price - prices[dropped]
+
+    everything, rank = np.arange(size), 0
+    for parent in parents:
+        for feature in range(starts[parent], starts[parent + 1]):
+            rank += _condition(correlation, factor, rank, feature, everything) > FLOOR
+    scores[child] = -rows * _log_left(correlation, factor, rank, targets, 0, own) - price
+    for column in range(len(prices)):
+        count = starts[column + 1] - starts[column]
+        if (
+            scores[column] == -np.inf
+            and prices[column] < np.inf
+            and ROWS_PER_PARENT * (rank + count) <= rows
+        ):
+            for index in range(count):
+                targets[index] = starts[column] + index
+            scores[column] = -rows * _log_left(correlation, factor, rank, targets, count, own)
+            scores[column] -= price + prices[column]
+    return scores
+
+
+@kernel
+def _log_left(
+    correlation: np.ndarray,
+    factor: np.ndarray,
+    rank: int,
+    targets: np.ndarray,
+    count: int,
+    own: np.ndarray,
+) -> float:
+    """The log-determinant of what is left of `own`, given the basis and `count` more features."""
+    for index in range(len(own)):
+        targets[count + index] = own[index]
+    total, stop = 0.0, count + len(own)
+    for index in range(stop):
+        left = _condition(correlation, factor, rank, targets[index], targets[index + 1 : stop])
+        rank += left > FLOOR
+        if index >= count:
+            total += np.log(max(left, FLOOR))
+    return total
+
+
+@kernel
+def _condition(
+    correlation: np.ndarray, factor: np.ndarray, rank: int, feature: int, others: np.ndarray
+) -> float:
+    """Extend the basis by `feature`, for `others`. Return the variance that it had left."""
+    left = correlation[feature, feature]
+    for k in range(rank):
+        left -= factor[feature, k] ** 2
+    if left > FLOOR:
+        scale = 1 / np.sqrt(left)
+        for other in others:
+            shared = correlation[feature, other]
+            for k in range(rank):
+                shared -= factor[feature, k] * factor[other, k]
+            factor[other, rank] = shared * scale
+    return left
+
+
+@dataclass(frozen=True)
+class MultinomialScore:
+    """A free distribution of the child in each stratum of its parents."""
+
+    #: Level codes by column. Several versions of the table may stand end to end.
+    codes: np.ndarray
+    levels: np.ndarray
+    #: The rows of one version.
+    rows: int
+    prices: np.ndarray
+    parameter_price: float
+    #: For each column, how much its missing cells inflate a likelihood ratio.
+    inflation: np.ndarray
+    name: str = "multinomial"
+
+    def around(self, child: int, parents: np.ndarray) -> np.ndarray:
+        return _multinomial(
+            self.codes, self.levels, self.rows, self.prices[child], self.parameter_price,
+            self.inflation, child, parents,
+        )  # fmt: skip
+
+
+@kernel
+def _multinomial(
+    codes: np.ndarray,
+    levels: np.ndarray,
+    rows: int,
+    prices: np.ndarray,
+    parameter_price: float,
+    inflation: np.ndarray,
+    child: int,
+    parents: np.ndarray,
+) -> np.ndarray:
+    length, own = codes.shape[1], levels[child]
+    scores, keys = np.full(len(prices), -np.inf), np.empty(length, np.uint32)
+    is_parent = np.zeros(len(prices), np.bool_)
+    for parent in parents:
+        is_parent[parent] = True
+    for turn in range(len(parents) + 1):
+        dropped = parents[turn] if turn < len(parents) else child
+        # Each interaction is priced by the inflations of its columns, which this product sums.
+        strata, weighted, price = 1.0, (own - 1) * inflation[child] * parameter_price, 0.0
+        for row in range(length):
+            keys[row] = codes[child, row]
+        for parent in parents:
+            if parent != dropped:
+                if strata * levels[parent] <= rows:  # Only required parents can exceed this.
+                    step = np.uint32(strata * own)
+                    for row in range(length):
+                        keys[row] += step * codes[parent, row]
+                    strata *= levels[parent]
+                weighted *= 1 + (levels[parent] - 1) * inflation[parent]
+                price += prices[parent]
+        cells = int(strata) * own
+        scores[dropped] = (
+            _log_likelihood(keys, codes[child], 0, cells, own) * rows - weighted - price
+        )
+        for column in range(len(prices) if dropped == child else 0):
+            if column == child or is_parent[column] or prices[column] == np.inf:
+                continue
+            cost = (
+                weighted * (1 + (levels[column] - 1) * inflation[column]) + price + prices[column]
+            )
+            if -cost > scores[child] and strata * levels[column] <= rows:  # Else no fit would pay.
+                fit = _log_likelihood(keys, codes[column], cells, cells * levels[column], own)
+                scores[column] = fit * rows - cost
+    return scores
+
+
+@kernel
+def _log_likelihood(keys: np.ndarray, digits: np.ndarray, step: int, cells: int, own: int) -> float:
+    """Twice the mean log-likelihood of the child, whose level is each key's lowest digit."""
+    counts = np.zeros(cells, np.int32)
+    for row in range(len(keys)):
+        counts[keys[row] + np.uint32(step) * np.uint32(digits[row])] += 1
+    total = 0.0
+    for start in range(0, cells, own):
+        stratum = 0
+        for count in counts[start : start + own]:
+            stratum += count
+            total += count * np.log(count) if count else 0.0
+        total -= stratum * np.log(stratum) if stratum else 0.0
+    return 2 * total / len(keys)

@@ -1,0 +1,199 @@
+"""Scores over imputations, in which each edge pays for the information that was lost.
+
+Imputed cells add noise that looks like evidence: a likelihood ratio on the mean of the imputed
+statistics is some f times what it should be. So a pair is worth n/f rows, and its edge costs
+f times what it would on a complete table of that size.
+"""
+
+import numpy as np
+from scipy import special
+
+from mgraph.compute import gram
+from mgraph.independence.questions import Samples
+from mgraph.independence.registry import G_SQUARED, MIXED
+from mgraph.independence.scores import GaussianScore, MultinomialScore, Score
+from mgraph.missingness.imputed import MOST_GAIN, Imputed
+from mgraph.table.table import Table
+
+PER_LOG_ROWS = 1.5
+"""An edge costs this many times BIC's log n."""
+FALSE_EDGES = 0.25
+"""Or more, if that is needed to expect no more edges than this among independent columns."""
+PER_PARAMETER = 3.0
+"""The price of each further parameter. BIC's log n would bar all but the strongest big tables."""
+MOST_VERSIONS = 5
+CLEAR_MISFIT = 2.0
+
+
+def choose_score(imputed: Imputed, notes: list[str]) -> Score:
+    table = imputed.table
+    if table.is_discrete.all() and not len(table.incomplete) and not _scores_suffice(table):
+        return multinomial_score(imputed)
+    return gaussian_score(imputed, notes)
+
+
+def _scores_suffice(table: Table) -> bool:
+    """Whether the order of ordinal levels carries nearly all of their dependence.
+
+    If so, one parameter for an edge sees far more than a whole table of them can.
+    """
+    pairs = np.column_stack(np.triu_indices(len(table), 1)).astype(np.int32)
+    pairs = pairs[table.is_ordinal[pairs].any(axis=1)]
+    if not len(pairs):
+        return False
+    linear, free = (
+        test.answer(table, pairs, Samples.unweighted(pairs)) for test in (MIXED, G_SQUARED)
+    )
+    clear = (free["p"] < 1e-6) | (linear["p"] < 1e-6)
+    shares = np.minimum(linear["effect"][clear] / np.maximum(free["effect"][clear], 1e-9), 1) ** 2
+    return not clear.any() or shares.mean() > 0.85
+
+
+def _edge_prices(
+    imputed: Imputed, rows: np.ndarray, inflation: np.ndarray, extra: np.ndarray | float
+) -> np.ndarray:
+    inflation = np.maximum(inflation, rows / (MOST_GAIN * np.maximum(imputed.overlap, 1)))
+    inflation = np.minimum(inflation, np.maximum(rows / np.e, 1))
+    pairs = len(inflation) * (len(inflation) - 1) / 2
+    least = special.chdtri(1, min(FALSE_EDGES / pairs, 0.005))
+    return inflation * (np.maximum(PER_LOG_ROWS * np.log(rows / inflation), least) + extra)
+
+
+def gaussian_score(imputed: Imputed, notes: list[str]) -> GaussianScore:
+    table = imputed.table
+    starts, rows = table.feature_starts - 1, table.masks.sum(axis=1)[table.mask_of].astype(float)
+    total, each = 0.0, []
+    for completed in imputed.tables():
+        covariances = _covariances(completed)
+        total += covariances
+        each.append(_partial_correlations(covariances[0], table.rows))
+    correlations = np.array([_correlation(covariance) for covariance in np.asarray(total)])
+
+    inflation = np.ones((len(table), len(table)))
+    if imputed.m > 1:
+        between = np.var(np.arctanh(np.clip(each, -0.999999, 0.999999)), axis=0, ddof=1)
+        inflation += (1 + 1 / imputed.m) * table.rows * _block_means(between, starts)
+        inflation = _smoothed(inflation)
+    inflation *= _tail_weight(table, correlations[0], starts)
+    widths = np.diff(starts)
+    extra = PER_PARAMETER * (np.outer(widths, widths) - 1)
+    prices = _edge_prices(imputed, np.minimum.outer(rows, rows), inflation, extra)
+    if (misfit := _misfit(table)) > CLEAR_MISFIT:
+        notes.append(f"Most relations are curved, so each edge cost {misfit:.0f} times as much.")
+        prices *= misfit
+    name = "block-Gaussian" if table.is_discrete.any() else "Gaussian"
+    return GaussianScore(name, correlations, table.mask_of, rows, starts, prices)
+
+
+def _misfit(table: Table) -> float:
+    """The typical χ² of a column on another's bends, given all the rest, over its null value.
+
+    Where no linear model is true, unmodelled curves leave traces of this size in partial
+    correlations too. As in quasi-likelihood, it is the unit in which evidence should be counted.
+    """
+    curved = [column for column in table.columns if not column.is_discrete]
+    if len(curved) < 4 or table.rows < 10 * len(table.features):
+        return 1.0
+    centred = _centred(table)
+    own = table.feature_starts[:-1][~table.is_discrete] - 1
+    precision = np.linalg.pinv(gram(centred), hermitian=True)
+    residuals = precision[own] @ centred
+    ratios = []
+    for index, column in enumerate(curved):
+        bends = column.bends().astype(float)
+        bends -= bends[:, column.observed].mean(axis=1, keepdims=True) * column.observed
+        shared = centred @ bends.T
+        # What the other columns leave of the bends, with each child put back in turn.
+        along = (
+            residuals @ bends.T / np.sqrt(np.maximum(precision.diagonal()[own], 1e-300))[:, None]
+        )
+        left = bends @ bends.T - shared.T @ precision @ shared + along[:, :, None] * along[:, None]
+        explained = (
+            along[:, None] @ np.linalg.pinv(left, hermitian=True) @ along[:, :, None]
+        ).ravel()
+        ratios.append(np.delete(explained, index))
+    return float(table.rows * np.median(ratios) / special.chdtri(2, 0.5))
+
+
+def _centred(table: Table) -> np.ndarray:
+    """The features less their means. Behind a gate they are 0, and so say nothing."""
+    applies = table.masks[table.mask_of[table.feature_owner[1:]]]
+    features = table.features[1:]
+    return features - applies * (features.sum(axis=1) / applies.sum(axis=1))[:, None]
+
+
+def _covariances(table: Table) -> np.ndarray:
+    """The covariance of the features on each mask's rows."""
+    if not len(table.incomplete):
+        mean = table.products[0, 1:] / table.rows
+        return (table.products[1:, 1:] / table.rows - np.outer(mean, mean))[None]
+    centred = _centred(table)
+    parts = (centred[:, mask] for mask in table.masks)
+    return np.array(
+        [gram(part - part.mean(axis=1, keepdims=True)) / part.shape[1] for part in parts]
+    )
+
+
+def _correlation(covariance: np.ndarray) -> np.ndarray:
+    spread = np.sqrt(np.where(covariance.diagonal() > 1e-20, covariance.diagonal(), np.inf))
+    return covariance / np.outer(spread, spread)
+
+
+def _precision(correlation: np.ndarray, rows: int) -> np.ndarray:
+    ridge = 1e-6 + min(1, len(correlation) / rows) ** 2
+    return np.linalg.inv(correlation + ridge * np.eye(len(correlation)))
+
+
+def _partial_correlations(covariance: np.ndarray, rows: int) -> np.ndarray:
+    return _correlation(_precision(_correlation(covariance), rows))
+
+
+def _block_means(matrix: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    sums = np.add.reduceat(np.add.reduceat(matrix, starts[:-1], axis=0), starts[:-1], axis=1)
+    return sums / np.outer(np.diff(starts), np.diff(starts))
+
+
+def _smoothed(inflation: np.ndarray) -> np.ndarray:
+    """Twenty imputations give a rough variance, so lean on the product of each column's own."""
+    logs, size = np.log(inflation), len(inflation)
+    if size < 4:
+        return inflation
+    totals = logs.sum(axis=1) - logs.diagonal()
+    own = (totals - totals.sum() / (2 * size - 2)) / (size - 2)
+    return np.maximum(np.exp(0.2 * logs + 0.8 * (own[:, None] + own)), 1)
+
+
+def _tail_weight(table: Table, correlation: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """How much more a pair's partial correlation varies than it would for normal columns.
+
+    This is the sandwich variance. It is large where a few rows carry the whole association, as
+    with two rare conditions that happen to meet in one patient.
+    """
+    centred, precision = _centred(table), _precision(correlation, table.rows)
+    squares = np.square(precision / np.maximum(centred.std(axis=1), 1e-100) @ centred)
+    squares /= np.maximum(squares.mean(axis=1, keepdims=True), 1e-100)
+    share = table.masks.mean(axis=1)[table.mask_of]
+    weight = _block_means(
+        gram(squares) / table.rows / (1 + 2 * _correlation(precision) ** 2), starts
+    )
+    # Two columns behind one gate are both 0 there, which is no heavy tail.
+    weight *= np.maximum.outer(share, share)
+    return np.maximum(weight - np.sqrt(8 / table.rows), 1)
+
+
+def multinomial_score(imputed: Imputed) -> MultinomialScore:
+    table, codes = imputed.table, imputed.codes
+    inflation = np.ones(len(table))
+    for column in range(len(table) if imputed.m > 1 else 0):
+        # The share of information lost: how often two imputations differ, against two rows.
+        differ = (codes[1:, column] != codes[:-1, column]).mean()
+        lost = differ / (1 - np.sum((np.bincount(codes[0, column]) / table.rows) ** 2))
+        inflation[column] += (1 + 1 / MOST_VERSIONS) * min(lost, 0.95) / (1 - min(lost, 0.95))
+    prices = _edge_prices(
+        imputed, np.array(table.rows), np.outer(inflation, inflation), -PER_PARAMETER
+    )
+    versions = codes[:: -(-imputed.m // MOST_VERSIONS)]
+    stacked = np.concatenate(list(versions), axis=1).astype(np.uint32)
+    return MultinomialScore(
+        stacked, table.level_counts, table.rows, prices, PER_PARAMETER, inflation
+    )

@@ -1,0 +1,59 @@
+"""`selection`: imputation guided by the m-graph.
+
+Ordinary imputers assume missingness at random, which fails when a cause of missingness is itself
+incomplete. But then the indicators that it causes are evidence about its missing values. So each
+such value is drawn from its usual conditional, tilted by the chance of the row's indicators.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+import mgraph
+from mgraph_selection.samplers import TiltedChains, TiltedMCMC
+
+ROWS_PER_DUMMY = 20
+
+
+class Selection:
+    """`base` is a chained imputer, by name or as an object, whose conditionals are to be tilted.
+
+    By default a table whose incomplete columns are all measurements is jointly normal, and any
+    other goes by chained equations.
+    """
+
+    kinds = ("continuous", "binary", "ordinal", "nominal")
+    assumptions = "The learned causes of missingness are all there are; no column hides itself."
+    proper = True
+    wants_mgraph = True
+
+    def __init__(self, base: Any = None) -> None:
+        self.base = mgraph.get_imputer(base) if isinstance(base, str) else base
+        if base is not None and not (
+            isinstance(self.base, mgraph.ChainedImputer) and self.base.proper
+        ):
+            raise mgraph.MGraphError(f"base must be a chained imputer that draws, not {base!r}.")
+
+    def draw(
+        self,
+        table: mgraph.IncompleteTable,
+        m: int,
+        rng: np.random.Generator,
+        learned: mgraph.MGraph | None = None,
+    ) -> Iterable[np.ndarray]:
+        if self.base is not None:
+            return TiltedChains(self.base).draw(table, m, rng, learned)
+        incomplete = table.values[:, np.isnan(table.values).any(axis=0)]
+        if (np.floor(incomplete) < incomplete).any(axis=0).all():
+            return TiltedMCMC().draw(table, m, rng, learned)
+        return TiltedChains(mgraph.ChainedImputer()).draw(_unordered(table), m, rng, learned)
+
+
+def _unordered(table: mgraph.IncompleteTable) -> mgraph.IncompleteTable:
+    """In a discrete table with rows to spare, assume nothing of the order of the levels."""
+    levels = [len(variable.levels) for variable in table.variables]
+    if min(levels) == 0 or len(table.values) < ROWS_PER_DUMMY * (sum(levels) - len(levels)):
+        return table
+    variables = (mgraph.Variable(v.name, "nominal", v.levels) for v in table.variables)
+    return mgraph.IncompleteTable(table.values, tuple(variables), table.notes)

@@ -1,0 +1,112 @@
+"""The chance that each indicator is 1, given its causes: additive curves on the logit scale."""
+
+import numpy as np
+from scipy import special
+
+import mgraph
+
+MOST_KNOTS = 24
+LEAST_CHANCE = 0.01
+"""No indicator rules a value out, since its causes were learned and may be wrong."""
+
+
+class Indicator:
+    """Fitted on the rows that hold every cause, which is right if no indicator causes another."""
+
+    def __init__(
+        self,
+        table: mgraph.IncompleteTable,
+        missing: np.ndarray,
+        causes: list[int],
+        rng: np.random.Generator,
+    ) -> None:
+        self.missing, self.causes = missing, causes
+        rows = ~np.isnan(table.values[:, causes]).any(axis=1)
+        count = int(np.clip(np.sqrt(rows.sum() / len(causes)) / 3, 3, MOST_KNOTS))
+        self.knots, hats = {}, []
+        for cause in causes:
+            cells = table.values[rows, cause]
+            is_discrete = bool(table.variables[cause].levels)
+            knots = np.unique(
+                cells if is_discrete else np.quantile(cells, np.linspace(0, 1, count))
+            )
+            self.knots[cause] = knots
+            hats += [np.interp(cells, knots, unit) for unit in np.eye(len(knots))]
+        model = mgraph.MultinomialLogit()
+        model.fit(np.column_stack(hats), missing[rows], rng)
+        assert model.slopes is not None
+        self.intercept, *heights = model.slopes[:, 1] - model.slopes[:, 0]
+        bounds = np.cumsum([len(knots) for knots in self.knots.values()])
+        self.heights = dict(zip(causes, np.split(np.array(heights), bounds[:-1]), strict=True))
+
+    def _curve(self, cause: int, cells: np.ndarray) -> np.ndarray:
+        return np.interp(cells, self.knots[cause], self.heights[cause])
+
+    def chance(
+        self, column: int, candidates: np.ndarray, rows: np.ndarray, others: dict[int, np.ndarray]
+    ) -> np.ndarray:
+        """The chance of what the indicator is in these rows, if `column` held `candidates`."""
+        logit = self._curve(column, candidates) + self.intercept
+        for cause in self.causes:
+            if cause != column:
+                logit = logit + self._curve(cause, others[cause])
+        chance = special.expit(np.where(self.missing[rows], logit, -logit))
+        return chance.clip(LEAST_CHANCE, 1 - LEAST_CHANCE)
+
+
+class Tilt:
+    """For each incomplete column, the indicators that it causes."""
+
+    def __init__(
+        self, table: mgraph.IncompleteTable, learned: mgraph.MGraph | None, rng: np.random.Generator
+    ) -> None:
+        place = {variable.name: index for index, variable in enumerate(table.variables)}
+        missing = np.isnan(table.values)
+        self.indicators: dict[int, list[Indicator]] = {}
+        seen = set()
+        for name, column in place.items():
+            named = learned.missingness.get(name, []) if learned else []
+            causes = [place[cause] for cause in named if cause in place and cause != name]
+            own, usable = missing[:, column], ~missing[:, causes].any(axis=1)
+            # Where this column is missing whenever its cause is, as in one skipped exam, its
+            # indicator repeats the cause's own and says nothing of the value.
+            tilted = [c for c in causes if (missing[:, c] & ~own).any()]
+            if tilted and 0 < own[usable].sum() < usable.sum() and own.tobytes() not in seen:
+                seen.add(own.tobytes())  # Columns that are missing together count once.
+                indicator = Indicator(table, own, causes, rng)
+                for cause in tilted:
+                    self.indicators.setdefault(cause, []).append(indicator)
+        if self.indicators:
+            names = ", ".join(
+                str(table.variables[column].name) for column in sorted(self.indicators)
+            )
+            table.note(
+                f"These were imputed in the light of the missingness that they cause: {names}."
+            )
+
+    def partners(self, column: int) -> set[int]:
+        """The other causes of the indicators that `column` causes."""
+        return {cause for one in self.indicators[column] for cause in one.causes} - {column}
+
+    def weights(
+        self, column: int, candidates: np.ndarray, rows: np.ndarray, others: dict[int, np.ndarray]
+    ) -> np.ndarray:
+        """For an array of candidates by rows, given the `partners`' values in those rows."""
+        chances = [one.chance(column, candidates, rows, others) for one in self.indicators[column]]
+        return np.prod(chances, axis=0)
+
+    def metropolis(
+        self,
+        column: int,
+        candidates: np.ndarray,
+        rows: np.ndarray,
+        others: dict[int, np.ndarray],
+        rng: np.random.Generator,
+    ) -> np.ndarray:
+        """Move from the first row of `candidates` through the others, which are proposals."""
+        weights = self.weights(column, candidates, rows, others)
+        cells, weight = candidates[0], weights[0]
+        for proposal, proposed in zip(candidates[1:], weights[1:], strict=True):
+            accept = rng.random(len(rows)) * weight < proposed
+            cells, weight = np.where(accept, proposal, cells), np.where(accept, proposed, weight)
+        return cells

@@ -1,0 +1,82 @@
+"""The tilted step, in data augmentation and in chained equations."""
+
+from collections.abc import Callable
+
+import numpy as np
+from mgraph_gaussian.mcmc import MCMC, Sweep
+from mgraph_gaussian.model import NormalModel, Parameters
+
+import mgraph
+from mgraph_selection.propensity import Tilt
+
+PROPOSALS = 2
+
+
+class TiltedMCMC(MCMC):
+    def sweep_for(
+        self, model: NormalModel, learned: mgraph.MGraph | None, rng: np.random.Generator
+    ) -> Sweep:
+        table, tilt = model.table, Tilt(model.table, learned, rng)
+        if not tilt.indicators:
+            return super().sweep_for(model, learned, rng)
+        holes = {c: np.flatnonzero(model.missing[:, model.feature_of[c]]) for c in tilt.indicators}
+        untilted = model.missing.copy()
+        untilted[:, model.feature_of[[*holes]]] = False
+
+        def current(features: np.ndarray, column: int, rows: np.ndarray) -> np.ndarray:
+            if table.variables[column].levels:  # Complete, and perhaps held as dummies.
+                return table.values[model.order[rows], column]
+            return table.decode(column, features[rows, model.feature_of[column]])
+
+        def sweep(features: np.ndarray, parameters: Parameters) -> None:
+            model.fill(features, parameters, rng, untilted)
+            for column, rows in holes.items():
+                own = model.feature_of[column]
+                precision, cells = parameters.precision[own], features[rows, own]
+                mean = (
+                    cells
+                    - ((features @ precision)[rows] - parameters.mean @ precision) / precision[own]
+                )
+                proposals = mean + rng.standard_normal((PROPOSALS, len(rows))) / np.sqrt(
+                    precision[own]
+                )
+                candidates = table.decode(column, np.vstack([cells, proposals]))
+                others = {other: current(features, other, rows) for other in tilt.partners(column)}
+                chosen = tilt.metropolis(column, candidates, model.order[rows], others, rng)
+                features[rows, own] = table.encode(column, chosen)[:, 0]
+
+        return sweep
+
+
+class TiltedChains(mgraph.ChainedImputer):
+    def __init__(self, base: mgraph.ChainedImputer) -> None:
+        self.base, self.burn_in, self.thin = base, base.burn_in, base.thin
+
+    def model_for(self, variable: mgraph.Variable) -> mgraph.ColumnModel | None:
+        return self.base.model_for(variable)
+
+    def step_for(
+        self, table: mgraph.IncompleteTable, learned: mgraph.MGraph | None, rng: np.random.Generator
+    ) -> Callable[[mgraph.ColumnModel, np.ndarray, int, np.ndarray], np.ndarray]:
+        tilt = Tilt(table, learned, rng)
+
+        def step(
+            model: mgraph.ColumnModel, x: np.ndarray, column: int, values: np.ndarray
+        ) -> np.ndarray:
+            if column not in tilt.indicators:
+                return model.draw(x, rng)
+            rows = np.flatnonzero(np.isnan(table.values[:, column]))
+            others = {other: values[rows, other] for other in tilt.partners(column)}
+            if isinstance(model, mgraph.MultinomialLogit):  # Few levels: no need to propose.
+                chances = model.probabilities(x)
+                levels = np.arange(chances.shape[1])[:, None]
+                return mgraph.draw_levels(
+                    chances * tilt.weights(column, levels, rows, others).T, rng
+                )
+            # More than in data augmentation, since these chains take far fewer sweeps.
+            proposals = [model.draw(x, rng) for _ in range(3 * PROPOSALS)]
+            return tilt.metropolis(
+                column, np.vstack([values[rows, column], *proposals]), rows, others, rng
+            )
+
+        return step
