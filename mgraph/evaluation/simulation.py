@@ -106,6 +106,17 @@ def simulate(
     return Simulation(data, complete, dag, MGraph(dag.edges, missingness, names[:latents], header))
 
 
+def hide_cells(complete: pd.DataFrame, dag: Graph, incomplete: float, seed: int) -> pd.DataFrame:
+    """Hide cells of a real table of numbers, by the protocol's MNAR mechanism on its known DAG."""
+    rng, data = np.random.default_rng(seed), complete.astype(float)
+    edges = np.array([[dag.mark(a, b) == "-->" for b in data] for a in data])
+    signals = complete.to_numpy(float).T
+    for x, found in _choose_causes(edges, round(len(edges) * incomplete), 1, "mnar", rng).items():
+        hidden = rng.random(len(data)) < _chance_missing(signals[found], "step", None, rng)
+        data.iloc[hidden, x] = np.nan
+    return data
+
+
 def _random_dag(
     variables: int, latents: int, degree: float, rng: np.random.Generator
 ) -> np.ndarray:

@@ -105,7 +105,7 @@ class Boss:
         ]
 
     def search(self, restarts: int, rng: np.random.Generator) -> Ordering:
-        found = []
+        found: list[Ordering] = []
         for restart in range(restarts):
             order = self._start(rng)
             try:

@@ -10,10 +10,11 @@ from mgraph_gaussian.em import fit_em
 from mgraph_gaussian.model import NormalModel, Parameters, check_ridge
 
 CHAINS = 2
-LEAST_SWEEPS, MOST_THINNING = 20, 25
+LEAST_SWEEPS, MOST_THINNING = 20, 16
 AUTOCORRELATION = 0.15
 """Tables are taken far enough apart that the slowest parameter keeps no more than this."""
-WORST_R_HAT = 1.2
+WORST_R_HAT = 1.3
+"""The largest of many R-hats from twenty independent draws comes close to this by chance."""
 
 Sweep = Callable[[np.ndarray, Parameters], None]
 

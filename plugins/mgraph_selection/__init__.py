@@ -28,12 +28,15 @@ class Selection:
     proper = True
     wants_mgraph = True
 
-    def __init__(self, base: Any = None) -> None:
-        self.base = mgraph.get_imputer(base) if isinstance(base, str) else base
+    def __init__(self, base: Any = None, thin: int | None = None) -> None:
+        self.base: Any = mgraph.get_imputer(base) if isinstance(base, str) else base
         if base is not None and not (
             isinstance(self.base, mgraph.ChainedImputer) and self.base.proper
         ):
             raise mgraph.MGraphError(f"base must be a chained imputer that draws, not {base!r}.")
+        if thin is not None:
+            mgraph.check_whole("thin", thin, 1)
+        self.thin = thin
 
     def draw(
         self,
@@ -43,11 +46,13 @@ class Selection:
         learned: mgraph.MGraph | None = None,
     ) -> Iterable[np.ndarray]:
         if self.base is not None:
-            return TiltedChains(self.base).draw(table, m, rng, learned)
+            return TiltedChains(self.base, self.thin).draw(table, m, rng, learned)
         incomplete = table.values[:, np.isnan(table.values).any(axis=0)]
         if (np.floor(incomplete) < incomplete).any(axis=0).all():
-            return TiltedMCMC().draw(table, m, rng, learned)
-        return TiltedChains(mgraph.ChainedImputer()).draw(_unordered(table), m, rng, learned)
+            return TiltedMCMC(thin=self.thin).draw(table, m, rng, learned)
+        return TiltedChains(mgraph.ChainedImputer(), self.thin).draw(
+            _unordered(table), m, rng, learned
+        )
 
 
 def _unordered(table: mgraph.IncompleteTable) -> mgraph.IncompleteTable:

@@ -32,15 +32,8 @@ class TiltedMCMC(MCMC):
             model.fill(features, parameters, rng, untilted)
             for column, rows in holes.items():
                 own = model.feature_of[column]
-                precision, cells = parameters.precision[own], features[rows, own]
-                mean = (
-                    cells
-                    - ((features @ precision)[rows] - parameters.mean @ precision) / precision[own]
-                )
-                proposals = mean + rng.standard_normal((PROPOSALS, len(rows))) / np.sqrt(
-                    precision[own]
-                )
-                candidates = table.decode(column, np.vstack([cells, proposals]))
+                noise = rng.standard_normal((PROPOSALS, len(rows)))
+                candidates = table.decode(column, _propose(features, rows, own, *parameters, noise))
                 others = {other: current(features, other, rows) for other in tilt.partners(column)}
                 chosen = tilt.metropolis(column, candidates, model.order[rows], others, rng)
                 features[rows, own] = table.encode(column, chosen)[:, 0]
@@ -48,9 +41,33 @@ class TiltedMCMC(MCMC):
         return sweep
 
 
+@mgraph.kernel
+def _propose(
+    features: np.ndarray,
+    rows: np.ndarray,
+    own: int,
+    mean: np.ndarray,
+    precision: np.ndarray,
+    noise: np.ndarray,
+) -> np.ndarray:
+    """The present values of one feature, then draws from its law given the rest of each row."""
+    candidates = np.empty((1 + len(noise), len(rows)))
+    spread = 1 / np.sqrt(precision[own, own])
+    for index, row in enumerate(rows):
+        pull = 0.0
+        for j in range(len(mean)):
+            pull += precision[own, j] * (features[row, j] - mean[j])
+        candidates[0, index] = features[row, own]
+        for k in range(len(noise)):
+            candidates[1 + k, index] = features[row, own] + spread * (
+                noise[k, index] - spread * pull
+            )
+    return candidates
+
+
 class TiltedChains(mgraph.ChainedImputer):
-    def __init__(self, base: mgraph.ChainedImputer) -> None:
-        self.base, self.burn_in, self.thin = base, base.burn_in, base.thin
+    def __init__(self, base: mgraph.ChainedImputer, thin: int | None) -> None:
+        self.base, self.burn_in, self.thin = base, base.burn_in, thin or base.thin
 
     def model_for(self, variable: mgraph.Variable) -> mgraph.ColumnModel | None:
         return self.base.model_for(variable)

@@ -1,0 +1,93 @@
+"""The errors of a bare `discover` beyond the paper's protocol: mixed, discrete and real tables."""
+
+import argparse
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import mgraph
+from mgraph.evaluation.peer import causal_learn_pc
+from mgraph.evaluation.simulation import hide_cells
+
+
+def read_dag(path):
+    text = path.read_text()
+    return mgraph.Graph(re.findall(r"\d+\. (\S+) --> (\S+)", text), text.splitlines()[1].split(";"))
+
+
+def against_testwise(title, cases):
+    errors = [
+        [
+            mgraph.compare_graphs(mgraph.discover(data, missing=m).graph, truth).shd
+            for m in ("auto", "testwise")
+        ]
+        for data, truth in cases
+    ]
+    ours, testwise = np.mean(errors, axis=0)
+    print(f"{title}: SHD {ours:.1f}, TD-PC {testwise:.1f} ({ours / testwise:.2f})", flush=True)
+
+
+def mixed_tables(seeds):
+    drawn = (mgraph.simulate(20, 5000, mechanism="mnar", columns="mixed", seed=s) for s in seeds)
+    against_testwise("mixed", ((one.data, one.cpdag) for one in drawn))
+
+
+def networks(folder, seeds):
+    for name in ("child", "insurance", "alarm"):
+        complete = mgraph.read_table(folder / "networks" / f"{name}.txt")
+        dag = read_dag(folder / "networks" / f"{name}.graph.txt")
+        samples = (hide_cells(complete.sample(5000, random_state=s), dag, 1 / 3, s) for s in seeds)
+        against_testwise(name, ((data, mgraph.cpdag(dag)) for data in samples))
+
+
+def sachs(folder, seeds):
+    complete, dag = mgraph.read_table(folder / "sachs.txt"), read_dag(folder / "sachs.graph.txt")
+    errors = []
+    for seed in seeds:
+        data = hide_cells(complete, dag, 1 / 2, seed)
+        graphs = mgraph.discover(data).graph, causal_learn_pc(data, 0.01, mvpc=True)
+        errors.append([mgraph.compare_graphs(graph, dag).skeleton_errors for graph in graphs])
+    print(
+        "Sachs, skeleton errors, ours and causal-learn's MVPC:", np.mean(errors, axis=0), flush=True
+    )
+
+
+def causal_learns_table(folder, seeds):
+    data, truth = (
+        mgraph.read_table(folder / "mvpc-mar.csv"),
+        mgraph.cpdag(read_dag(folder / "mvpc-mar.graph.txt")),
+    )
+    errors = [mgraph.compare_graphs(mgraph.discover(data, seed=s).graph, truth).shd for s in seeds]
+    print("mvpc-mar.csv, SHD by seed:", errors, flush=True)
+
+
+def independent_columns(folder):
+    rng = np.random.default_rng(0)
+    for rows, share, repeats in [
+        (200, 0, 200),
+        (10_000, 0, 100),
+        (200, 0.3, 100),
+        (10_000, 0.3, 10),
+    ]:
+        tables = (pd.DataFrame(rng.normal(size=(rows, 20))) for _ in range(repeats))
+        edges = [len(mgraph.discover(t.mask(rng.random(t.shape) < share)).edges) for t in tables]
+        print(
+            f"20 independent columns, {rows} rows, {share:.0%} missing: {np.mean(edges):.2f} edges",
+            flush=True,
+        )
+    real = mgraph.read_table(folder / "myocardial.txt", missing_codes=["*"])
+    edges = [len(mgraph.discover(real.apply(lambda c: rng.permutation(c))).edges) for _ in range(2)]
+    print("myocardial.txt, each column shuffled: edges", edges)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, required=True, help="the folder of public tables")
+    folder = parser.parse_args().data
+    sachs(folder, range(10))
+    causal_learns_table(folder, range(10))
+    mixed_tables(range(20))
+    networks(folder, range(4))
+    independent_columns(folder)
