@@ -11,7 +11,7 @@ from mgraph.compute import threads
 from mgraph.errors import Name, check_whole, checks_keywords
 from mgraph.graph.missingness_graph import MGraph
 from mgraph.imputation.drawing import MIN_OBSERVED, choose, draw_cells
-from mgraph.imputation.registry import Named
+from mgraph.imputation.registry import Named, get_imputer
 from mgraph.independence.registry import AUTO
 from mgraph.missingness.causes import find_causes
 from mgraph.search.pace import Pace
@@ -46,6 +46,9 @@ def impute(
     tables = Imputations()
     with threads(n_jobs):
         intake = take_in(frame, kinds)
+        if isinstance(imputer, str) and imputer == "auto":
+            # People read these tables, so every cell should be a value that really occurs.
+            imputer = get_imputer("selection", base="chained")
         named = choose(imputer, intake.usable, pooled=m > 1)
         tables.imputer, tables.notes = named.name, list(intake.notes)
         if m > 1 and not named.imputer.proper:

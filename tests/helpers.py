@@ -7,7 +7,7 @@ import pandas as pd
 
 import mgraph
 
-STRATEGIES = ["listwise", "testwise", "permc", "drw", "mvpc"]
+STRATEGIES = ["listwise", "testwise", "permc", "drw", "mvpc", "impute"]
 
 
 def pairs(graph):

@@ -17,7 +17,17 @@ from mgraph.imputation.models import match_donors
 from mgraph.imputation.registry import installed_imputers
 
 ROOT = Path(__file__).parent.parent
-BUNDLED = ["chained", "em", "mcmc", "ordinal-tree", "ordinal-logit", "logistic", "svm", "forest"]
+BUNDLED = [
+    "chained",
+    "em",
+    "mcmc",
+    "ordinal-tree",
+    "ordinal-logit",
+    "logistic",
+    "svm",
+    "forest",
+    "selection",
+]
 
 
 @pytest.fixture
@@ -129,7 +139,7 @@ def test_the_template_installs_and_feeds_a_search(tmp_path):
         rng = np.random.default_rng(0)
         x, y, noise = rng.normal(size=(3, 800))
         data = np.column_stack([x, np.where(rng.random(800) < 0.2, np.nan, y), x + y + noise])
-        mgraph.discover(data)
+        mgraph.discover(data, missing="mvpc")
         assert not [name for name in sys.modules if name.startswith("mgraph_")]
         mgraph.check_imputer("neighbours")
         result = mgraph.discover(data, search="pc", missing="impute", imputer="neighbours")

@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import STRATEGIES, hide, linear, pair, pairs, random_dag, with_oracle
+from helpers import hide, linear, pair, pairs, random_dag, with_oracle
 from scipy import special
 
 import mgraph
@@ -116,7 +116,7 @@ def test_with_the_oracle_deletion_errs_as_predicted_and_the_correction_repairs_i
 def test_with_the_oracle_mcar_deletion_is_harmless(rng):
     dag = random_dag(rng, 7, 0.4)
     g = MGraph(dag.edges, {name: [] for name in dag.nodes[:4]}, nodes=dag.nodes)
-    for missing in STRATEGIES:
+    for missing in ["listwise", "testwise", *CORRECTIONS]:
         assert with_oracle(g, missing=missing).graph == mgraph.cpdag(dag)
 
 
@@ -159,7 +159,7 @@ def test_density_ratios_are_inverse_probabilities(rng, count):
 def test_listwise_uses_the_complete_rows(rng):
     data = mgraph.simulate(8, 3000, mechanism="mcar", missing_rate=0.2).data
     listwise = mgraph.discover(data, missing="listwise")
-    pd.testing.assert_frame_equal(listwise.edges, mgraph.discover(data.dropna()).edges)
+    pd.testing.assert_frame_equal(listwise.edges, mgraph.discover(data.dropna(), search="pc").edges)
     assert ci_test(data, "X1", "X2", missing="listwise").n == len(data.dropna())
 
 
@@ -178,7 +178,8 @@ def test_a_sparse_column_does_not_remove_an_edge_by_losing_rows(rng):
     data = linear(rng, 3000, x={}, y={"x": 0.25}, sparse={"x": 3})
     data.loc[40:, "sparse"] = np.nan
     assert pair("x", "y") not in pairs(mgraph.discover(data, missing="testwise").graph)
-    assert pair("x", "y") in pairs(mgraph.discover(data).graph)
+    for options in ({"missing": "mvpc"}, {"missing": "impute", "search": "pc"}, {}):
+        assert pair("x", "y") in pairs(mgraph.discover(data, **options).graph)
 
 
 @pytest.mark.parametrize("missing", ["testwise", *CORRECTIONS])

@@ -146,11 +146,16 @@ def test_order_units_and_threads_do_not_matter(rng, missing, columns):
     threaded = mgraph.discover(data, missing=missing, n_jobs=3)
     pd.testing.assert_frame_equal(threaded.edges, result.edges, check_exact=True)
 
-    other = data[rng.permutation(data.columns)].sample(frac=1, random_state=0)
+    other = data[rng.permutation(data.columns)]
     for name, kind in result.kinds.items():
         if kind == "continuous":
             other[name] = other[name] * 10.0 ** rng.integers(-6, 7)
     assert mgraph.discover(other, missing=missing).graph == result.graph
+    if missing == "impute":  # Random draws follow the rows and the names.
+        return
+    assert (
+        mgraph.discover(data.sample(frac=1, random_state=0), missing=missing).graph == result.graph
+    )
     # New names change the order inside the engine too.
     names = dict(zip(data, rng.permutation(data.columns).tolist(), strict=True))
     renamed = mgraph.discover(data.rename(columns=names), missing=missing).graph

@@ -30,7 +30,7 @@ def test_kinds(rng, chain):
         "continuous continuous continuous binary binary nominal ordinal ordinal continuous "
         "continuous nominal continuous"
     )
-    assert "whole numbers: likert." in result.notes[0]
+    assert "whole numbers: likert." in result.summary()
 
 
 @pytest.mark.parametrize("backend", ["numpy_nullable", "pyarrow", "object", "category"])
@@ -88,7 +88,7 @@ def test_only_a_recoding_is_set_aside_and_never_a_named_one(rng, chain):
     assert named.graph.mark("z_fahrenheit", "m") == "-->"
 
 
-@pytest.mark.parametrize("missing", ["testwise", "mvpc"])
+@pytest.mark.parametrize("missing", ["testwise", "mvpc", "auto"])
 def test_derived_columns_are_named_and_strip_no_edge(rng, missing):
     rows = 3000
     months = rng.integers(240, 960, rows)

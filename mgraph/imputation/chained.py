@@ -1,5 +1,6 @@
 """Chained equations (van Buuren, 2018): each incomplete column in turn, given all the others."""
 
+import itertools
 from collections.abc import Callable, Collection, Iterator
 
 import numpy as np
@@ -11,6 +12,8 @@ from mgraph.imputation.protocol import IncompleteTable, Variable, interleave
 from mgraph.table.column import KINDS
 
 CHAINS = 2
+FEW_MISSING = 0.1
+"""A column that lacks less than this forgets its past at once, so every third sweep will do."""
 
 
 class ChainedImputer:
@@ -63,8 +66,10 @@ class ChainedImputer:
 
         # With one incomplete column the predictors never change, so every sweep is a fresh draw.
         sweeps, thin = (self.burn_in, self.thin) if len(targets) > 1 else (1, 1)
+        slow = [column for column in targets if missing[:, column].mean() > FEW_MISSING]
         while True:
-            for column in targets * sweeps:
+            schedule = (targets if left % 3 == 0 else slow for left in reversed(range(sweeps)))
+            for column in itertools.chain.from_iterable(schedule):
                 rows, own = missing[:, column], owner == column
                 # A column on its own still gets a predictor, as most models need one.
                 others = design[:, ~own] if not own.all() else np.zeros((len(design), 1))

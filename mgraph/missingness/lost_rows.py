@@ -17,6 +17,8 @@ from mgraph.table.table import Table
 
 COSTLY = 0.8
 """A column is costly if it leaves less than this share of the pair's rows."""
+PER_LOG_ROWS = 1.7
+"""What is left must have a χ² of this many times log n, as well as being significant."""
 MANY_SETS, CLEAR_MARGIN = 1000, 3
 """At a hub with this many sets to try, what is left must be this many times the critical value.
 Keeping its marginal edges too would leave so many neighbours that their subsets took hours."""
@@ -70,7 +72,9 @@ class LostRowsGuard:
             seen_on_same = critical / np.sqrt(answers["size"])
         degree = self.skeleton.neighbours.sum(axis=1)[questions[:, :2]].max(axis=1)
         sets = special.comb(degree - 1, questions.shape[1] - 2)
-        margin = np.where(sets > MANY_SETS, CLEAR_MARGIN, 1)
+        # As with BIC, more rows raise the bar: real edges clear it, and chance ones do not.
+        usual = np.sqrt(PER_LOG_ROWS * np.log(np.maximum(on_all_rows["rows"], 1))) / critical
+        margin = np.where(sets > MANY_SETS, CLEAR_MARGIN, np.maximum(usual, 1))
         stands = on_all_rows["p"] < 2 * special.ndtr(-margin * critical)
         # A sliver of rows that could not show even the whole effect says nothing of its parts.
         blind = (answers["size"] < on_all_rows["size"] / 10) & (

@@ -22,6 +22,9 @@ FALSE_EDGES = 0.25
 PER_PARAMETER = 3.0
 """The price of each further parameter. BIC's log n would bar all but the strongest big tables."""
 MOST_VERSIONS = 5
+"""Imputations that the multinomial score counts, since each costs a pass over the rows."""
+MOST_LOSS = 3.0
+"""The inflation of a pair is at most this many times what deleting its missing rows would give."""
 CLEAR_MISFIT = 2.0
 
 
@@ -66,14 +69,18 @@ def gaussian_score(imputed: Imputed, notes: list[str]) -> GaussianScore:
     for completed in imputed.tables():
         covariances = _covariances(completed)
         total += covariances
-        each.append(_partial_correlations(covariances[0], table.rows))
+        # Partial correlations given all the rest, but for their sign.
+        each.append(_correlation(_precision(_correlation(covariances[0]), table.rows)))
     correlations = np.array([_correlation(covariance) for covariance in np.asarray(total)])
 
     inflation = np.ones((len(table), len(table)))
     if imputed.m > 1:
         between = np.var(np.arctanh(np.clip(each, -0.999999, 0.999999)), axis=0, ddof=1)
         inflation += (1 + 1 / imputed.m) * table.rows * _block_means(between, starts)
-        inflation = _smoothed(inflation)
+        # One very sparse column among "all the rest" must not price every other edge out.
+        inflation = np.minimum(
+            _smoothed(inflation), MOST_LOSS * table.rows / np.maximum(imputed.overlap, 1)
+        )
     inflation *= _tail_weight(table, correlations[0], starts)
     widths = np.diff(starts)
     extra = PER_PARAMETER * (np.outer(widths, widths) - 1)
@@ -142,10 +149,6 @@ def _correlation(covariance: np.ndarray) -> np.ndarray:
 def _precision(correlation: np.ndarray, rows: int) -> np.ndarray:
     ridge = 1e-6 + min(1, len(correlation) / rows) ** 2
     return np.linalg.inv(correlation + ridge * np.eye(len(correlation)))
-
-
-def _partial_correlations(covariance: np.ndarray, rows: int) -> np.ndarray:
-    return _correlation(_precision(_correlation(covariance), rows))
 
 
 def _block_means(matrix: np.ndarray, starts: np.ndarray) -> np.ndarray:

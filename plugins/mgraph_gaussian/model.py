@@ -36,7 +36,7 @@ class NormalModel:
         self.rows, self.width = features.shape
         self.cells = int(self.missing.sum())
         # A lot when rows are few for the columns, and fading fast as they grow.
-        usual = min(self.width, 10 * self.width**2 / self.rows)
+        usual = min(self.width, 4 * self.width**2 / self.rows)
         self.ridge = max(usual if ridge is None else ridge, 1e-9 * self.rows)
         variance = np.nanvar(features, axis=0)
         self.prior = self.ridge * np.diag(np.where(variance > 0, variance, 1))

@@ -13,6 +13,7 @@ import numpy as np
 import mgraph
 from mgraph_selection.samplers import TiltedChains, TiltedMCMC
 
+HEAP = 0.1
 ROWS_PER_DUMMY = 20
 
 
@@ -47,12 +48,20 @@ class Selection:
     ) -> Iterable[np.ndarray]:
         if self.base is not None:
             return TiltedChains(self.base, self.thin).draw(table, m, rng, learned)
-        incomplete = table.values[:, np.isnan(table.values).any(axis=0)]
-        if (np.floor(incomplete) < incomplete).any(axis=0).all():
+        if all(map(_is_complete_or_measured, table.variables, table.values.T)):
             return TiltedMCMC(thin=self.thin).draw(table, m, rng, learned)
         return TiltedChains(mgraph.ChainedImputer(), self.thin).draw(
             _unordered(table), m, rng, learned
         )
+
+
+def _is_complete_or_measured(variable: mgraph.Variable, cells: np.ndarray) -> bool:
+    """A measurement has many values and no heap at any one, as counts with many zeros have."""
+    observed = cells[~np.isnan(cells)]
+    if len(observed) == len(cells):
+        return True
+    commonest = np.unique(observed, return_counts=True)[1].max()
+    return not variable.levels and commonest <= max(2, HEAP * len(observed))
 
 
 def _unordered(table: mgraph.IncompleteTable) -> mgraph.IncompleteTable:

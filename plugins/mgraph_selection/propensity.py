@@ -6,7 +6,7 @@ import mgraph
 
 MOST_KNOTS = 24
 SUREST = 4.6
-"""Odds of 100 to 1. No indicator rules a value out, since its causes were learned and may be wrong."""
+"""Odds of 100 to 1. No indicator rules a value out, since its learned causes may be wrong."""
 
 
 class Indicator:
