@@ -19,7 +19,7 @@ SLOPE = {"continuous": 0.13, "binary": 0.3, "ordinal": 0.26}
 CASES = [
     *(
         (name, "continuous", design)
-        for name in ("mcmc", "em", "chained")
+        for name in ("mcmc", "em", "chained", "selection")
         for design in ("one", "two")
     ),
     ("IterativeImputer", "continuous", "one"),
