@@ -27,6 +27,8 @@ Keeping its marginal edges too would leave so many neighbours that their subsets
 @dataclass(frozen=True)
 class LostRowsGuard:
     ask: Ask
+    #: The table as observed, and the one that `test` is asked about, which may be imputed.
+    observed: Table
     table: Table
     test: CITest
     #: As `Causes.narrows`.
@@ -36,7 +38,7 @@ class LostRowsGuard:
     def __call__(self, questions: np.ndarray) -> np.ndarray:
         answers = self.ask(questions)
         doubted = np.flatnonzero(answers["p"] > self.skeleton.alpha)
-        if questions.shape[1] == 2 or not len(doubted) or not len(self.table.incomplete):
+        if questions.shape[1] == 2 or not len(doubted) or not len(self.observed.incomplete):
             return answers
         reduced = questions[doubted]
         kept = self._shares_kept(reduced)
@@ -56,7 +58,7 @@ class LostRowsGuard:
         """For each given column, the share of the pair's rows that hold it."""
         pairs = questions[:, :2]
         subsets = [pairs, *(np.column_stack([pairs, given]) for given in questions[:, 2:].T)]
-        rows = np.column_stack([Samples.unweighted(s).count_rows(self.table) for s in subsets])
+        rows = np.column_stack([Samples.unweighted(s).count_rows(self.observed) for s in subsets])
         return rows[:, 1:] / rows[:, :1]
 
     def _is_hidden(

@@ -102,12 +102,12 @@ class Strategy:
         self, table: Table, derivations: list[Derivation], causes: Causes, skeleton: Skeleton
     ) -> tuple[Ask, np.ndarray]:
         """Search. Return how to ask from now on, and each pair's p-value before any correction."""
-        table, test = self._pooled(table, causes, skeleton.pace)
+        observed, (table, test) = table, self._pooled(table, causes, skeleton.pace)
         delete = deletion.listwise if self.name == "listwise" else deletion.testwise
         plain = ask = deletion.unless_determined(delete(table, test), derivations)
         # The two plain deletions stay as the textbook has them, for those who compare.
         if self.name not in ("listwise", "testwise"):
-            ask = LostRowsGuard(plain, table, test, causes.narrows, skeleton)
+            ask = LostRowsGuard(plain, observed, table, test, causes.narrows, skeleton)
         pc.remove_edges(skeleton, ask)
         uncorrected = skeleton.evidence.p.copy()
         if self.name in METHODS and any(found.causes for found in causes.mechanisms.values()):
@@ -115,7 +115,7 @@ class Strategy:
                 table, test, causes.mechanisms, self.name, mvpc.unrelated(skeleton)
             )
             ask = mvpc.corrected_where_it_matters(plain, correction, skeleton.alpha)
-            ask = LostRowsGuard(ask, table, test, causes.narrows, skeleton)
+            ask = LostRowsGuard(ask, observed, table, test, causes.narrows, skeleton)
             suspects = mvpc.suspects(skeleton, causes.mechanisms)
             skeleton.search(ask, mvpc.STAGE, suspects, mvpc.MAX_SETS)
         return ask, uncorrected
