@@ -4,10 +4,13 @@ import numpy as np
 
 from mgraph.errors import MGraphError
 from mgraph.missingness.causes import Causes
+from mgraph.missingness.imputed import MIN_OVERLAP
+from mgraph.missingness.pricing import affordable
+from mgraph.table.derived import Derivation
 from mgraph.table.table import Table
 
 MOST_COLUMNS = 200
-ROWS_PER_COLUMN = 2
+LEAST_ROWS, ROWS_PER_COLUMN = 30, 2
 MOST_WORK = 4e9
 """Multiplications in one sweep of the imputer, or their worth in time: about a second."""
 
@@ -24,22 +27,37 @@ def from_options(search: str, for_pc: list[str], for_boss: list[str]) -> tuple[s
     return search, notes
 
 
-def from_table(table: Table, causes: Causes, must_impute: bool) -> tuple[str, list[str]]:
-    if reason := _against_order_search(table, causes, must_impute):
+def from_table(
+    table: Table, derivations: list[Derivation], causes: Causes, must_impute: bool
+) -> tuple[str, list[str]]:
+    if reason := _against_order_search(table, derivations, causes, must_impute):
         return "pc", [f"The search is PC, since {reason}."]
     return "boss", ["The search is BOSS, which makes the fewest errors on a table like this."]
 
 
-def _against_order_search(table: Table, causes: Causes, must_impute: bool) -> str | None:
+def _against_order_search(
+    table: Table, derivations: list[Derivation], causes: Causes, must_impute: bool
+) -> str | None:
     if len(table) > MOST_COLUMNS:
         return f"order search is slow on more than {MOST_COLUMNS} columns"
-    if table.rows < ROWS_PER_COLUMN * len(table):
+    if table.rows < max(LEAST_ROWS, ROWS_PER_COLUMN * len(table)):
         return "there are too few rows to model all the columns at once"
     if len(follow_ups := np.flatnonzero(causes.narrows.any(axis=1))):
         return (
             f"{table.names[follow_ups[0]]} applies only to a subgroup, and a test can keep to the "
             "rows where it applies"
         )
+    for one in (one for one in derivations if one.is_exact):
+        return f"other columns determine {table.names[one.column]}, which would mislead a score"
+    for a, b in np.argwhere(np.triu(~affordable(table), 1))[:1]:
+        return f"{table.names[a]} and {table.names[b]} have too many levels for a score"
+    # Two well-observed columns that never meet, as in a split questionnaire.
+    common = np.flatnonzero(table.masks.mean(axis=1)[table.mask_of] > 0.2)
+    firsts = table.feature_starts[common]
+    for a, b in common[
+        np.argwhere(table.pair_moments.rows[np.ix_(firsts, firsts)] < MIN_OVERLAP)[:1]
+    ]:
+        return f"{table.names[a]} and {table.names[b]} are hardly ever observed together"
     if not must_impute and _imputation_work(table) > MOST_WORK:
         return "imputing a table this large and this incomplete would take many minutes"
     return None

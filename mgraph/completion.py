@@ -17,6 +17,7 @@ from mgraph.missingness.causes import find_causes
 from mgraph.search.pace import Pace
 from mgraph.table.column import Column
 from mgraph.table.derived import find_derivations
+from mgraph.table.gates import find_gates
 from mgraph.table.intake import Intake, as_frame, take_in
 from mgraph.table.restoring import with_cells
 from mgraph.table.table import Table
@@ -60,19 +61,36 @@ def impute(
             completed.columns = data.columns if isinstance(data, pd.DataFrame) else frame.columns
             tables.append(completed)
 
-    unfilled = [
+    cautions = [
         f"{column.name} is {intake.set_aside[column.name]}, so its missing cells stay missing."
         for column, (_, cells) in zip(intake.columns, tables[0].items(), strict=True)
         if column.name in intake.set_aside and cells.isna().any()
     ]
-    tables.notes += unfilled
+    cautions += [
+        f"{column.name} has one observed value, which now fills all of it."
+        for column in intake.columns
+        if column.level_count == 1 and not column.observed.all()
+    ]
+    if follow_ups := _follow_ups(intake.usable):
+        cautions.append(f"Filled even where a gate shows that they do not apply: {follow_ups}.")
+    tables.notes += cautions
     if sparse := [
         str(c.name) for c in intake.columns if 0 < len(c.order) < min(MIN_OBSERVED, len(c.values))
     ]:
-        unfilled.append(f"Too few values are observed to model {', '.join(sparse)}.")
-    if unfilled:
-        warnings.warn(" ".join(unfilled), stacklevel=3)
+        cautions.append(f"Too few values are observed to model {', '.join(sparse)}.")
+    if cautions:
+        warnings.warn(" ".join(cautions), stacklevel=3)
     return tables
+
+
+def _follow_ups(columns: list[Column]) -> str:
+    if not columns:
+        return ""
+    table = Table(columns)
+    gates = find_gates(table)
+    return ", ".join(
+        str(name) for name, mask in zip(table.names, table.mask_of, strict=True) if gates.get(mask)
+    )
 
 
 def mgraph_for(named: Named, columns: list[Column]) -> MGraph | None:

@@ -114,11 +114,13 @@ def discover(
         pace.deadline = started + (time_limit or math.inf)
 
         if search == "auto":
-            search, notes = choices.from_table(table, causes, strategy.name == "impute")
+            search, notes = choices.from_table(
+                table, derivations, causes, strategy.name == "impute"
+            )
         strategy.settle(table, must_impute=search == "boss")
         options: dict[str, Any]
         if search == "boss":
-            imputed = strategy.impute(table, causes, pace)
+            imputed = strategy.impute_for_score(table, causes, pace)
             score = choose_score(imputed, notes)
             outcome = search_orders(imputed, score, derivations, constraints, pace, restarts, seed)
             options = {"score": score.name, "restarts": int(restarts)}

@@ -30,7 +30,7 @@ class Findings:
         outcome, pairs = self.outcome, self.outcome.evidence.pairs
         rejected = {frozenset(self._names(pair)) for pair in pairs[outcome.disputed]}
         derived: dict[Name, list[list[Name]]] = {}
-        for column, sources in self.derivations:
+        for column, sources, _ in self.derivations:
             derived.setdefault(self.table.names[column], []).append(self._names(sources))
         mechanisms = {
             name: self.causes.mechanisms[mask]

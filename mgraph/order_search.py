@@ -1,27 +1,28 @@
 """BOSS over imputations, from the score to a pattern with evidence for each edge."""
 
 import itertools
+from dataclasses import replace
 
 import numpy as np
 
 from mgraph.graph.knowledge import Constraints
-from mgraph.independence.questions import Ask, padded
+from mgraph.independence.questions import padded
 from mgraph.independence.registry import AUTO
 from mgraph.independence.scores import Score
 from mgraph.missingness.deletion import testwise, unless_determined
 from mgraph.missingness.imputed import Imputed
 from mgraph.missingness.pooling import PooledTest
+from mgraph.missingness.pricing import affordable
 from mgraph.search import pc
 from mgraph.search.boss import Boss, Ordering
 from mgraph.search.evidence import Evidence
 from mgraph.search.outcome import Outcome
 from mgraph.search.pace import Pace
-from mgraph.search.skeleton import Skeleton
 from mgraph.table.derived import Derivation, is_determined
 
 ALPHA = 0.01
 """The level at which a required edge is disputed, or a derived column keeps an edge."""
-STAGE = "derived columns"
+STAGE = "derived columns and required edges"
 MAX_SETS = 50
 
 
@@ -35,7 +36,14 @@ def search_orders(
     seed: int,
 ) -> Outcome:
     table = imputed.table
-    boss = Boss(score.around, constraints, imputed.judgeable, pace)
+    judgeable = imputed.judgeable & affordable(table)
+    # A real dependence that may not be an edge would be routed through other columns. So a pair
+    # that is forbidden both ways is scored like any other, and left out afterwards.
+    ruled_out = constraints.forbidden & constraints.forbidden.T
+    for_score = replace(
+        constraints, forbidden=constraints.forbidden & ~ruled_out | constraints.later
+    )
+    boss = Boss(score.around, for_score, judgeable, pace)
     found = boss.search(restarts, np.random.default_rng(seed))
     arrows = np.zeros_like(constraints.required)
     for child, parents in found.parents.items():
@@ -45,13 +53,18 @@ def search_orders(
     skeleton = pc.complete_skeleton(constraints, ALPHA, pace, None)
     evidence = skeleton.evidence
     at_pairs = tuple(evidence.pairs.T)
-    allowed, joined = skeleton.neighbours[at_pairs], (arrows | arrows.T)[at_pairs]
-    gaps = allowed & imputed.judgeable[at_pairs] & ~joined
+    allowed, scored = ~ruled_out[at_pairs], (arrows | arrows.T)[at_pairs]
+    joined, gaps = allowed & scored, allowed & judgeable[at_pairs] & ~scored
     untested = allowed & ~gaps & ~joined
+    doubtful = np.zeros_like(gaps)
     if derivations and gaps.any():
-        _retest_derived(
-            skeleton, unless_determined(ask, derivations), derivations, found, gaps, joined
-        )
+        doubtful[gaps] = is_determined(derivations, _given_other_parents(evidence, gaps, found))
+    # Tests settle a gap that rests on columns which determine one of its ends. They also judge
+    # a required edge, around which the DAG has had to bend.
+    x, y = evidence.pairs[~(joined | doubtful)].T
+    skeleton.neighbours[x, y] = skeleton.neighbours[y, x] = False
+    retested = np.flatnonzero(doubtful | skeleton.required)
+    skeleton.search(unless_determined(ask, derivations), STAGE, retested, MAX_SETS)
     restored = skeleton.joined & gaps
     if joined.any():
         questions = _given_other_parents(evidence, joined, found)
@@ -64,8 +77,8 @@ def search_orders(
         table.names, evidence.pairs[joined | restored], constraints, strength
     )
     # An untested pair is not a found gap, so it shields its triples.
-    apart = {*map(tuple, evidence.pairs[~(joined | restored | untested)].tolist())}
-    for middle, around in enumerate(arrows | arrows.T):
+    apart = {*map(tuple, evidence.pairs[~(scored | restored | untested)].tolist())}
+    for middle, around in enumerate((arrows | arrows.T) & ~ruled_out):
         for a, b in filter(
             apart.__contains__, itertools.combinations(np.flatnonzero(around).tolist(), 2)
         ):
@@ -74,6 +87,10 @@ def search_orders(
             else:
                 pattern.add_non_collider(a, middle, b)
     pattern.apply_meek_rules()
+    pattern.conflicts += [
+        f"{table.names[a]} --- {table.names[b]} is forbidden, but the data support it"
+        for a, b in evidence.pairs[scored & ~allowed]
+    ]
     return Outcome(
         pattern,
         evidence,
@@ -93,21 +110,3 @@ def _given_other_parents(evidence: Evidence, chosen: np.ndarray, found: Ordering
         earlier, later = sorted(pair, key=place.__getitem__)
         questions.append([*pair, *(other for other in found.parents[later] if other != earlier)])
     return padded(questions)
-
-
-def _retest_derived(
-    skeleton: Skeleton,
-    ask: Ask,
-    derivations: list[Derivation],
-    found: Ordering,
-    gaps: np.ndarray,
-    joined: np.ndarray,
-) -> None:
-    """A gap that rests on columns which determine one of its ends has to be found by a test."""
-    doubtful = np.zeros_like(gaps)
-    doubtful[gaps] = is_determined(
-        derivations, _given_other_parents(skeleton.evidence, gaps, found)
-    )
-    x, y = skeleton.evidence.pairs[~(joined | doubtful)].T
-    skeleton.neighbours[x, y] = skeleton.neighbours[y, x] = False
-    skeleton.search(ask, STAGE, np.flatnonzero(doubtful), MAX_SETS)

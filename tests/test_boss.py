@@ -257,3 +257,54 @@ def test_selection_tilts_any_chained_imputer():
     assert mgraph.check_imputer(mgraph.get_imputer("selection", base="ordinal-logit", thin=1))
     with pytest.raises(MGraphError, match="base must be"):
         mgraph.get_imputer("selection", base="em")
+
+
+@pytest.fixture
+def five(rng):
+    return linear(rng, 2000, a={}, b={}, c={"a": 1, "b": 1}, d={"c": 1}, e={"d": 1})
+
+
+FIVE = Graph([("a", "c"), ("b", "c"), ("c", "d"), ("d", "e")])
+
+
+@pytest.mark.parametrize("missing", [0, 0.2])
+def test_skewed_columns_are_scored_by_rank(rng, five, missing):
+    skewed = np.exp(1.5 * five / five.std())
+    result = discover(skewed.mask(rng.random(five.shape) < missing))
+    assert result.graph == FIVE
+    assert any("by rank" in note for note in result.notes)
+
+
+def test_forbidding_a_real_edge_invents_no_other(five):
+    result = discover(five, knowledge=Knowledge(forbidden=[("c", "d"), ("d", "c")]))
+    assert pairs(result.graph) == pairs(FIVE) - {pair("c", "d")}
+    assert result.conflicts == ["c --- d is forbidden, but the data support it"]
+
+
+def test_a_required_edge_between_two_causes_is_disputed(five):
+    assert discover(five, knowledge=Knowledge(required=[("a", "b")])).disputed == [("a", "b")]
+
+
+def test_a_u_among_ratings_is_found(rng):
+    data = pd.DataFrame({0: rng.integers(0, 5, 2000), "x": rng.integers(0, 5, 2000)})
+    for item in range(1, 6):
+        data[item] = (data[item - 1] + rng.integers(-1, 2, 2000)).clip(0, 4)
+    data["y"] = (data["x"] - 2).abs() + rng.integers(0, 2, 2000)
+    assert discover(data).graph.is_adjacent("x", "y")
+
+
+def test_tables_that_would_mislead_a_score_go_to_pc(rng, five):
+    level = rng.integers(0, 30, 300)
+    labels = (
+        pd.DataFrame({"x": level, "y": np.where(rng.random(300) < 0.9, level, 0)})
+        .astype(str)
+        .radd("l")
+    )
+    split = five.assign(c=five["c"][:1000], d=five["d"][1000:])
+    for data, reason in [
+        (five.assign(total=five["a"] + five["e"]), "other columns determine"),
+        (labels, "too many levels"),
+        (split, "hardly ever observed together"),
+    ]:
+        assert reason in discover(data).notes[0]
+    assert discover(labels, search="boss").untested == [("x", "y")]

@@ -156,6 +156,7 @@ def test_plugins_use_only_public_names():
                 assert node.attr in mgraph.__all__, path
 
 
+@pytest.mark.filterwarnings("ignore:7 has one observed value")
 def test_dtypes_labels_index_and_observed_cells_are_kept(rng):
     rows = 200
     level = rng.integers(0, 3, (6, rows))
@@ -165,6 +166,9 @@ def test_dtypes_labels_index_and_observed_cells_are_kept(rng):
             "Int64": pd.array(rng.integers(0, 90, rows), "Int64"),
             "UInt8": pd.array(rng.integers(0, 40, rows), "UInt8"),
             "arrow": pd.array(rng.normal(size=rows), "float64[pyarrow]"),
+            "date": pd.array(rng.integers(18_000, 19_000, rows), "int32[pyarrow]").astype(
+                "date32[pyarrow]"
+            ),
             "boolean": pd.array(level[0] > 0, "boolean"),
             "string": pd.array(np.array(["a", "b", "c"])[level[1]], "string"),
             "object": pd.Series(np.array(["x", "None", "z"])[level[2]], dtype=object),
@@ -177,7 +181,7 @@ def test_dtypes_labels_index_and_observed_cells_are_kept(rng):
     )
     data["recoded"] = data["string"].str.upper()
     hidden = rng.random(data.shape) < 0.15
-    hidden[:, -1] = hidden[:, 5]
+    hidden[:, -1] = hidden[:, 6]
     data = (
         data.mask(hidden).assign(row_id=range(rows)).set_axis([f"r{i % 150}" for i in range(rows)])
     )
@@ -310,3 +314,16 @@ def test_several_scikit_learn_imputations_carry_their_noise(holed, estimator):
 def test_bad_requests_are_refused(holed, run, message):
     with pytest.raises(MGraphError, match=message):
         run(holed)
+
+
+def test_filling_cells_that_may_not_apply_is_flagged(rng, holed):
+    data = holed.assign(asked=rng.random(300) < 0.5, ticked=np.where(holed["x"] > 1, "yes", None))
+    data["y"] = data["y"].where(data["asked"])
+    with pytest.warns(UserWarning, match="ticked has one observed value.*do not apply: y"):
+        impute(data, m=1)
+
+
+def test_a_sparse_array_stays_sparse(holed):
+    filled = impute(holed.astype("Sparse[float]"), m=1)[0]
+    assert (filled.dtypes == "Sparse[float]").all()
+    assert not filled.sparse.to_dense().isna().any(axis=None)

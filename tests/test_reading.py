@@ -58,10 +58,7 @@ def test_files_as_people_save_them(read, text):
 def test_what_the_reader_assumed_reaches_the_result(read, rng):
     rows = "".join(f"{a},{b}\n" for a, b in rng.normal(size=(30, 2)))
     notes = mgraph.discover(read(f"My study\nx,y\n{rows}?,1\n")).notes
-    assert notes[-2:] == [
-        "Lines skipped as titles or footers: 1.",
-        "In x, '?' was read as missing.",
-    ]
+    assert {"Lines skipped as titles or footers: 1.", "In x, '?' was read as missing."} <= {*notes}
 
 
 def test_columns_and_missing_codes(read):

@@ -88,8 +88,8 @@ def test_only_a_recoding_is_set_aside_and_never_a_named_one(rng, chain):
     assert named.graph.mark("z_fahrenheit", "m") == "-->"
 
 
-@pytest.mark.parametrize("missing", ["testwise", "mvpc", "auto"])
-def test_derived_columns_are_named_and_strip_no_edge(rng, missing):
+@pytest.mark.parametrize("options", [{"missing": "testwise"}, {}, {"search": "boss"}])
+def test_derived_columns_are_named_and_strip_no_edge(rng, options):
     rows = 3000
     months = rng.integers(240, 960, rows)
     height, weight = rng.normal(1.7, 0.1, rows), np.exp(rng.normal(4.3, 0.3, rows))
@@ -109,7 +109,7 @@ def test_derived_columns_are_named_and_strip_no_edge(rng, missing):
             "mean": repeats.mean(axis=0),
         }
     )
-    result = discover(data, missing=missing)
+    result = discover(data, **options)
     assert not result.set_aside
     assert result.derived["age"] == [["months"]]
     assert result.derived["bmi"] == [["height", "weight"]]

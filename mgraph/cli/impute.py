@@ -51,7 +51,7 @@ def impute(
 
     from mgraph.table.reading import read_as_written
 
-    paths = [out.with_name(out.name.replace("{}", str(number + 1))) for number in range(m)]
+    paths = [out.parent.joinpath(out.name.replace("{}", str(number + 1))) for number in range(m)]
     arguments.check_outputs(paths, [".csv"], file)
     chosen = arguments.imputer_from(imputer, option)
     data = arguments.read_file(file, columns, missing_codes, kinds, levels, encoding)
@@ -89,7 +89,13 @@ def _as_text(
             plain &= (original.where(plain).astype(float) - numbers).abs() <= 1e-9 * numbers.abs()
             text[name] = original.where(plain, spelt)
         else:
-            text[name] = cells.astype(object).map(as_spreadsheet_text)
+            # Each label is spelt as the file first spells it: TRUE, say, and not True.
+            seen = data[name].notna()
+            spelling = dict(
+                zip(cells[seen][::-1], written[name][seen][::-1].str.strip(), strict=True)
+            )
+            labels = written[name].str.strip().where(seen, cells.astype(object).map(spelling))
+            text[name] = labels.map(as_spreadsheet_text)
     return text.rename(columns=as_spreadsheet_text)
 
 

@@ -74,7 +74,8 @@ class Imputed:
         for j, rows in holes.items():
             columns[j] = replace(columns[j], values=columns[j].values.copy())
             columns[j].values[rows] = values[j]
-        #: One completed table. Its only missing cells are those behind a gate.
+        #: The first completed table, whose only missing cells are behind a gate. Its features
+        #: and products are overwritten by each imputation in turn.
         self.table = Table(columns)
         starts = self.table.feature_starts
         places = (

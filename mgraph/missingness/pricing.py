@@ -9,10 +9,9 @@ import numpy as np
 from scipy import special
 
 from mgraph.compute import gram
-from mgraph.independence.questions import Samples
-from mgraph.independence.registry import G_SQUARED, MIXED
 from mgraph.independence.scores import GaussianScore, MultinomialScore, Score
 from mgraph.missingness.imputed import MOST_GAIN, Imputed
+from mgraph.missingness.shapes import CLEAR_MISFIT, centred_features, linear_shares, misfit
 from mgraph.table.table import Table
 
 PER_LOG_ROWS = 1.5
@@ -25,7 +24,9 @@ MOST_VERSIONS = 5
 """Imputations that the multinomial score counts, since each costs a pass over the rows."""
 MOST_LOSS = 3.0
 """The inflation of a pair is at most this many times what deleting its missing rows would give."""
-CLEAR_MISFIT = 2.0
+SOME_MISFIT, MOST_FOR_SKEW = 1.4, 2.0
+STRONG = 0.1
+"""A partial R² that is an edge however badly the linear model fits."""
 
 
 def choose_score(imputed: Imputed, notes: list[str]) -> Score:
@@ -40,16 +41,14 @@ def _scores_suffice(table: Table) -> bool:
 
     If so, one parameter for an edge sees far more than a whole table of them can.
     """
-    pairs = np.column_stack(np.triu_indices(len(table), 1)).astype(np.int32)
-    pairs = pairs[table.is_ordinal[pairs].any(axis=1)]
-    if not len(pairs):
-        return False
-    linear, free = (
-        test.answer(table, pairs, Samples.unweighted(pairs)) for test in (MIXED, G_SQUARED)
-    )
-    clear = (free["p"] < 1e-6) | (linear["p"] < 1e-6)
-    shares = np.minimum(linear["effect"][clear] / np.maximum(free["effect"][clear], 1e-9), 1) ** 2
-    return not clear.any() or shares.mean() > 0.85
+    _, shares = linear_shares(table)
+    return bool(table.is_ordinal.any() and (not len(shares) or shares.mean() > 0.85))
+
+
+def affordable(table: Table) -> np.ndarray:
+    """The pairs with few enough parameters that some dependence could pay for an edge."""
+    widths = np.diff(table.feature_starts)
+    return PER_PARAMETER * np.outer(widths, widths) < table.rows
 
 
 def _edge_prices(
@@ -85,48 +84,19 @@ def gaussian_score(imputed: Imputed, notes: list[str]) -> GaussianScore:
     widths = np.diff(starts)
     extra = PER_PARAMETER * (np.outer(widths, widths) - 1)
     prices = _edge_prices(imputed, np.minimum.outer(rows, rows), inflation, extra)
-    if (misfit := _misfit(table)) > CLEAR_MISFIT:
-        notes.append(f"Most relations are curved, so each edge cost {misfit:.0f} times as much.")
-        prices *= misfit
+    curved, uneven = misfit(table)
+    if curved > CLEAR_MISFIT:
+        notes.append(
+            f"Most relations are curved, so an edge cost up to {curved:.0f} times as much."
+        )
+        prices = np.maximum(prices, np.minimum(prices * curved, STRONG * table.rows))
+    elif imputed.m > 1 and uneven > SOME_MISFIT:
+        # A linear imputer is then a little biased, and its bias shows as weak edges.
+        factor = min(uneven, MOST_FOR_SKEW)
+        notes.append(f"Some relations are curved, so an edge cost {factor:.1f} times as much.")
+        prices = prices * factor
     name = "block-Gaussian" if table.is_discrete.any() else "Gaussian"
     return GaussianScore(name, correlations, table.mask_of, rows, starts, prices)
-
-
-def _misfit(table: Table) -> float:
-    """The typical χ² of a column on another's bends, given all the rest, over its null value.
-
-    Where no linear model is true, unmodelled curves leave traces of this size in partial
-    correlations too. As in quasi-likelihood, it is the unit in which evidence should be counted.
-    """
-    curved = [column for column in table.columns if not column.is_discrete]
-    if len(curved) < 4 or table.rows < 10 * len(table.features):
-        return 1.0
-    centred = _centred(table)
-    own = table.feature_starts[:-1][~table.is_discrete] - 1
-    precision = np.linalg.pinv(gram(centred), hermitian=True)
-    residuals = precision[own] @ centred
-    ratios = []
-    for index, column in enumerate(curved):
-        bends = column.bends().astype(float)
-        bends -= bends[:, column.observed].mean(axis=1, keepdims=True) * column.observed
-        shared = centred @ bends.T
-        # What the other columns leave of the bends, with each child put back in turn.
-        along = (
-            residuals @ bends.T / np.sqrt(np.maximum(precision.diagonal()[own], 1e-300))[:, None]
-        )
-        left = bends @ bends.T - shared.T @ precision @ shared + along[:, :, None] * along[:, None]
-        explained = (
-            along[:, None] @ np.linalg.pinv(left, hermitian=True) @ along[:, :, None]
-        ).ravel()
-        ratios.append(np.delete(explained, index))
-    return float(table.rows * np.median(ratios) / special.chdtri(2, 0.5))
-
-
-def _centred(table: Table) -> np.ndarray:
-    """The features less their means. Behind a gate they are 0, and so say nothing."""
-    applies = table.masks[table.mask_of[table.feature_owner[1:]]]
-    features = table.features[1:]
-    return features - applies * (features.sum(axis=1) / applies.sum(axis=1))[:, None]
 
 
 def _covariances(table: Table) -> np.ndarray:
@@ -134,7 +104,7 @@ def _covariances(table: Table) -> np.ndarray:
     if not len(table.incomplete):
         mean = table.products[0, 1:] / table.rows
         return (table.products[1:, 1:] / table.rows - np.outer(mean, mean))[None]
-    centred = _centred(table)
+    centred = centred_features(table)
     parts = (centred[:, mask] for mask in table.masks)
     return np.array(
         [gram(part - part.mean(axis=1, keepdims=True)) / part.shape[1] for part in parts]
@@ -172,7 +142,7 @@ def _tail_weight(table: Table, correlation: np.ndarray, starts: np.ndarray) -> n
     This is the sandwich variance. It is large where a few rows carry the whole association, as
     with two rare conditions that happen to meet in one patient.
     """
-    centred, precision = _centred(table), _precision(correlation, table.rows)
+    centred, precision = centred_features(table), _precision(correlation, table.rows)
     squares = np.square(precision / np.maximum(centred.std(axis=1), 1e-100) @ centred)
     squares /= np.maximum(squares.mean(axis=1, keepdims=True), 1e-100)
     share = table.masks.mean(axis=1)[table.mask_of]

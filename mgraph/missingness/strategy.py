@@ -8,7 +8,7 @@ from mgraph.errors import MGraphError, check_known, check_whole
 from mgraph.imputation.drawing import choose, draw_cells
 from mgraph.imputation.registry import Named, resolve
 from mgraph.independence.questions import Ask, CITest
-from mgraph.missingness import deletion, mvpc
+from mgraph.missingness import deletion, mvpc, shapes
 from mgraph.missingness.causes import Causes, find_causes
 from mgraph.missingness.correction import METHODS, Correction
 from mgraph.missingness.imputed import Imputed
@@ -90,6 +90,20 @@ class Strategy:
         if imputed.m < self.m:
             self.notes.append(f"Time ran out after {imputed.m} of {self.m} imputations.")
             self.m = imputed.m
+        return imputed
+
+    def impute_for_score(self, table: Table, causes: Causes, pace: Pace) -> Imputed:
+        """Impute the table in the form that a linear score fits best."""
+        table = shapes.without_false_order(table, self.notes)
+        before = list(self.notes)
+        imputed = self.impute(table, causes, pace)
+        if (curved := shapes.misfit(imputed.table).median) > shapes.CLEAR_MISFIT:
+            kept, self.notes = self.notes, before
+            ranked = self.impute(shapes.as_normal_scores(table, imputed.table), causes, pace)
+            if shapes.misfit(ranked.table).median < curved:
+                self.notes.append("Continuous columns were scored by rank, which fits them better.")
+                return ranked
+            self.notes = kept
         return imputed
 
     def _pooled(self, table: Table, causes: Causes, pace: Pace) -> tuple[Table, CITest]:

@@ -15,6 +15,7 @@ from mgraph.table.table import Table
 
 DETERMINED = 0.98
 """The R² at which a set determines a column."""
+EXACT = 0.995
 WORTH_CHECKING = 0.9
 """The screen uses pairwise correlations, which are rough where columns lack different rows."""
 MAX_SOURCES = 25
@@ -24,6 +25,8 @@ MIN_ROWS = 20
 class Derivation(NamedTuple):
     column: int
     sources: tuple[int, ...]
+    #: Whether so little is left that it is rounding, rather than noise.
+    is_exact: bool = True
 
 
 def find_derivations(table: Table) -> list[Derivation]:
@@ -38,7 +41,8 @@ def find_derivations(table: Table) -> list[Derivation]:
         for one in found
         if not any(o.column == one.column and {*o.sources} < {*one.sources} for o in found)
     )
-    return sorted(minimal)
+    # A relation can be found both as it is and in logs. Sorting keeps the exact one.
+    return list({one[:2]: one for one in sorted(minimal)}.values())
 
 
 def _in_logs(column: Column) -> Column:
@@ -123,7 +127,11 @@ def _confirm(table: Table, group: list[int]) -> Iterator[Derivation]:
             if left > 1 - DETERMINED:
                 break
             sources.remove(spare)
-        yield Derivation(group[target], tuple(group[source] for source in sources))
+        yield Derivation(
+            group[target],
+            tuple(group[source] for source in sources),
+            unexplained(target, sources) < 1 - EXACT,
+        )
 
 
 def _steps(table: Table) -> Iterator[Derivation]:
@@ -176,6 +184,6 @@ def is_determined(derivations: Sequence[Derivation], questions: np.ndarray) -> n
     known[slot[questions[:, 2:].T], every] = True
     known[-1] = False
     # Twice, since weight and height determine BMI, which determines its class.
-    for column, sources in [*derivations] * 2:
+    for column, sources, _ in [*derivations] * 2:
         known[slot[column]] |= known[slot[list(sources)]].all(axis=0)
     return known[ends, every].any(axis=0)

@@ -40,10 +40,13 @@ def _filled(
     if dtype.kind in "mM":
         if _are_observed(column, values):
             return original.array.take(_donor_rows(column, values))
-        values = (original.min() + pd.to_timedelta(values.round(), "s")).astype(dtype)
+        start = (pd.Timestamp if dtype.kind == "M" else pd.Timedelta)(original.min())
+        values = pd.array(start + pd.to_timedelta(values.round(), "s")).astype(dtype)
     elif types.is_integer_dtype(dtype):
         limits = np.iinfo(getattr(dtype, "numpy_dtype", np.int64))
         values = values.round().clip(limits.min, limits.max).astype(limits.dtype)
+    if isinstance(dtype, pd.SparseDtype):  # It cannot be written to.
+        original, dtype = original.sparse.to_dense(), dtype.subtype
     filled = original.array.copy()
     filled[missing] = pd.array(values, dtype)
     return filled

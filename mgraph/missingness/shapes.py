@@ -1,0 +1,98 @@
+"""Where a linear score would be wrong about a table, and the forms of its columns that mend it."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from mgraph.compute import gram
+from mgraph.independence.questions import Samples
+from mgraph.independence.registry import G_SQUARED, MIXED, ROWS_PER_CELL
+from mgraph.table.table import Table
+
+CLEAR = 1e-6
+CLEAR_MISFIT = 2.0
+
+
+def linear_shares(table: Table) -> tuple[np.ndarray, np.ndarray]:
+    """The clearly dependent discrete pairs that have an ordinal, and how much order explains."""
+    pairs = np.column_stack(np.triu_indices(len(table), 1)).astype(np.int32)
+    pairs = pairs[table.is_ordinal[pairs].any(axis=1) & table.is_discrete[pairs].all(axis=1)]
+    if not len(pairs):
+        return pairs, np.empty(0)
+    linear, free = (t.answer(table, pairs, Samples.unweighted(pairs)) for t in (MIXED, G_SQUARED))
+    dense = free["rows"] >= ROWS_PER_CELL * table.level_counts[pairs].prod(axis=1)
+    clear = (dense & (free["p"] < CLEAR)) | (linear["p"] < CLEAR)
+    shares = np.minimum(linear["effect"] / np.maximum(free["effect"], 1e-9), 1) ** 2
+    return pairs[clear], np.where(dense, shares, 1)[clear]
+
+
+def without_false_order(table: Table, notes: list[str]) -> Table:
+    """Treat an ordinal column as nominal if its order hides a relation, such as a U."""
+    pairs, shares = linear_shares(table)
+    bent = {j for j in pairs[shares < 0.25].ravel().tolist() if table.is_ordinal[j]}
+    if not bent:
+        return table
+    names = ", ".join(str(table.names[j]) for j in sorted(bent))
+    notes.append(f"Scored as nominal, since their order hides a relation: {names}.")
+    return Table(
+        [replace(c, kind="nominal") if j in bent else c for j, c in enumerate(table.columns)]
+    )
+
+
+def as_normal_scores(table: Table, completed: Table) -> Table:
+    """Each continuous column by its rank in `completed`, which is free of selection."""
+    columns = []
+    for column, whole in zip(table.columns, completed.columns, strict=True):
+        scores = np.where(column.observed, special.ndtri(whole.quantiles.astype(float)), np.nan)
+        columns.append(column if column.is_discrete else replace(column, values=scores))
+    return Table(columns)
+
+
+class Misfit(NamedTuple):
+    """Both are 1 if the linear model is true."""
+
+    #: Large if most relations are curved.
+    median: float
+    #: Large if any are, as around a column with skewed noise.
+    mean: float
+
+
+def misfit(table: Table) -> Misfit:
+    """The χ² of a column on another's bends, given all the rest, over its null value.
+
+    Where no linear model is true, unmodelled curves leave traces of this size in partial
+    correlations too. As in quasi-likelihood, it is the unit in which evidence should be counted.
+    """
+    curved = [column for column in table.columns if not column.is_discrete]
+    if len(curved) < 4 or table.rows < 10 * len(table.features):
+        return Misfit(1.0, 1.0)
+    # Built anew, since an imputed table's features may hold another imputation than its columns.
+    centred = centred_features(Table(table.columns))
+    own = table.feature_starts[:-1][~table.is_discrete] - 1
+    precision = np.linalg.pinv(gram(centred), hermitian=True)
+    residuals = precision[own] @ centred
+    ratios = []
+    for index, column in enumerate(curved):
+        bends = column.bends().astype(float)
+        bends -= bends[:, column.observed].mean(axis=1, keepdims=True) * column.observed
+        shared = centred @ bends.T
+        # What the other columns leave of the bends, with each child put back in turn.
+        along = (
+            residuals @ bends.T / np.sqrt(np.maximum(precision.diagonal()[own], 1e-300))[:, None]
+        )
+        left = bends @ bends.T - shared.T @ precision @ shared + along[:, :, None] * along[:, None]
+        explained = (
+            along[:, None] @ np.linalg.pinv(left, hermitian=True) @ along[:, :, None]
+        ).ravel()
+        ratios.append(np.delete(explained, index))
+    statistics = table.rows * np.array(ratios)
+    return Misfit(np.median(statistics) / special.chdtri(2, 0.5), statistics.mean() / 2)
+
+
+def centred_features(table: Table) -> np.ndarray:
+    """The features less their means. Behind a gate they are 0, and so say nothing."""
+    applies = table.masks[table.mask_of[table.feature_owner[1:]]]
+    features = table.features[1:]
+    return features - applies * (features.sum(axis=1) / applies.sum(axis=1))[:, None]
