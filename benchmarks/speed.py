@@ -8,12 +8,14 @@ import time
 import warnings
 from pathlib import Path
 
+import numpy as np
 from sklearn.experimental import enable_iterative_imputer  # noqa: F401
 from sklearn.impute import IterativeImputer
 
 import mgraph
 from mgraph.evaluation.peer import causal_learn_pc
 
+STRATEGIES = ("testwise", "mvpc", "auto")
 NHANES_COLUMNS = [
     "Gender", "Age", "Race1", "Education", "MaritalStatus", "HHIncome", "Poverty", "HomeRooms",
     "HomeOwn", "Work", "Weight", "Height", "BMI", "Pulse", "BPSysAve", "BPDiaAve", "DirectChol",
@@ -37,24 +39,23 @@ def command(data, *arguments):
 
 
 def searches(graphs):
-    for variables, rows in [(20, 1000), (50, 10_000)]:
-        for missing in ("testwise", "mvpc"):
-            ours, theirs = [], []
-            for seed in range(100, 100 + graphs):
-                data = mgraph.simulate(
-                    variables, rows, mechanism=["mar", "mnar"][seed % 2], seed=seed
-                ).data
-                try:
-                    theirs.append(seconds(causal_learn_pc, data, 0.01, mvpc=missing == "mvpc"))
-                except ValueError:
-                    continue
-                ours.append(seconds(mgraph.discover, data, search="pc", missing=missing))
+    for variables, rows in [(20, 1000), (20, 10_000), (50, 10_000)]:
+        runs = []
+        for seed in range(100, 100 + graphs):
+            mechanism = ["mar", "mnar"][seed % 2]
+            data = mgraph.simulate(variables, rows, mechanism=mechanism, seed=seed).data
+            try:
+                deleting, correcting = (
+                    seconds(causal_learn_pc, data, 0.01, mvpc=m) for m in (False, True)
+                )
+            except ValueError:
+                continue
+            ours = [seconds(mgraph.discover, data, missing=missing) for missing in STRATEGIES]
+            runs.append([ours, [deleting, correcting, correcting]])
+        print(f"{variables} × {rows}: causal-learn finished {len(runs)} of {graphs}")
+        for missing, ours, theirs in zip(STRATEGIES, *np.mean(runs, axis=0), strict=True):
             whole = command(data, "discover", "--missing", missing)
-            print(
-                f"{missing}, {variables} × {rows}: {sum(ours) / len(ours):.3f} s, causal-learn "
-                f"{sum(theirs) / len(ours):.2f} s ({sum(theirs) / sum(ours):.0f} times; "
-                f"it finished {len(ours)} of {graphs}); command {whole:.1f} s"
-            )
+            print(f"  {missing}: {ours:.3f} s, command {whole:.1f} s, causal-learn {theirs:.2f} s")
 
 
 def imputation():
@@ -65,9 +66,10 @@ def imputation():
     with warnings.catch_warnings(action="ignore"):
         imputers = (IterativeImputer(sample_posterior=True, random_state=i) for i in range(20))
         theirs = sum(seconds(imputer.fit_transform, data) for imputer in imputers)
+    whole = command(data, "impute", "--imputer", "mcmc", "--out", "out.csv")
     print(
         f"20 mcmc imputations, 20 × 10000: {ours:.2f} s, scikit-learn {theirs:.0f} s "
-        f"({theirs / ours:.0f} times); command {command(data, 'impute', '--out', 'out.csv'):.1f} s"
+        f"({theirs / ours:.0f} times); command {whole:.1f} s"
     )
 
 
@@ -84,14 +86,10 @@ def real_files(folder):
         ).data,
     }
     for name, data in tables.items():
-        try:
-            peer = f"{seconds(causal_learn_pc, data, 0.01, mvpc=True):.0f} s"
-        except Exception as error:
-            peer = f"crashes ({type(error).__name__})"
-        print(
-            f"mvpc, {name} {data.shape}: {seconds(mgraph.discover, data, missing='mvpc'):.1f} s, "
-            f"command {command(data, 'discover', '--missing', 'mvpc'):.1f} s; causal-learn {peer}"
-        )
+        print(name, data.shape)
+        started, result = time.perf_counter(), mgraph.discover(data)
+        taken, whole = time.perf_counter() - started, command(data, "discover")
+        print(f"  {result.options['search']}: {taken:.1f} s, command {whole:.1f} s")
     chained = seconds(mgraph.impute, nhanes[NHANES_COLUMNS], imputer="chained")
     print(f"20 chained imputations of 30 NHANES columns: {chained:.0f} s")
 
@@ -105,6 +103,7 @@ if __name__ == "__main__":
         warm_up = mgraph.simulate(8, mechanism="mnar", columns=columns).data
         (
             mgraph.discover(warm_up, missing="mvpc"),
+            mgraph.discover(warm_up),
             mgraph.impute(warm_up),
             causal_learn_pc(warm_up, 0.01),
         )
