@@ -147,8 +147,8 @@ def test_independent_columns_stay_apart(rng, missing):
 
 
 def test_rare_conditions_that_meet_by_chance_are_no_edge(rng):
-    data = pd.DataFrame(rng.random((1500, 60)) < 0.004).assign(age=rng.normal(size=1500))
-    assert len(discover(data).edges) <= 1
+    data = pd.DataFrame(rng.random((1500, 60)) < np.repeat([0.001, 0.004, 0.02], 20))
+    assert not len(discover(data.assign(age=rng.normal(size=1500)), search="boss").edges)
 
 
 def test_curved_relations_raise_the_price_of_an_edge(rng):

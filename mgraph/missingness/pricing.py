@@ -11,7 +11,7 @@ from scipy import special
 from mgraph.compute import gram
 from mgraph.independence.scores import GaussianScore, MultinomialScore, Score
 from mgraph.missingness.imputed import MOST_GAIN, Imputed
-from mgraph.missingness.shapes import CLEAR_MISFIT, centred_features, linear_shares, misfit
+from mgraph.missingness.shapes import CLEAR_MISFIT, centred_features, misfit
 from mgraph.table.table import Table
 
 PER_LOG_ROWS = 1.5
@@ -31,18 +31,9 @@ STRONG = 0.1
 
 def choose_score(imputed: Imputed, notes: list[str]) -> Score:
     table = imputed.table
-    if table.is_discrete.all() and not len(table.incomplete) and not _scores_suffice(table):
+    if table.is_discrete.all() and not len(table.incomplete) and not table.is_ordinal.any():
         return multinomial_score(imputed)
     return gaussian_score(imputed, notes)
-
-
-def _scores_suffice(table: Table) -> bool:
-    """Whether the order of ordinal levels carries nearly all of their dependence.
-
-    If so, one parameter for an edge sees far more than a whole table of them can.
-    """
-    _, shares = linear_shares(table)
-    return bool(table.is_ordinal.any() and (not len(shares) or shares.mean() > 0.85))
 
 
 def affordable(table: Table) -> np.ndarray:
@@ -143,12 +134,17 @@ def _tail_weight(table: Table, correlation: np.ndarray, starts: np.ndarray) -> n
     with two rare conditions that happen to meet in one patient.
     """
     centred, precision = centred_features(table), _precision(correlation, table.rows)
-    squares = np.square(precision / np.maximum(centred.std(axis=1), 1e-100) @ centred)
-    squares /= np.maximum(squares.mean(axis=1, keepdims=True), 1e-100)
+    residuals = precision / np.maximum(centred.std(axis=1), 1e-100) @ centred
+    residuals /= np.maximum(residuals.std(axis=1, keepdims=True), 1e-100)
+    squares = residuals * residuals
+    even, odd = gram(squares) / table.rows, (squares * residuals) @ residuals.T / table.rows
+    # These residuals are given each other, which would explain that one patient away. Given the
+    # rest alone they are u − sv and v − su, and this is the mean square of their product.
+    s = (gram(residuals) / table.rows).clip(-0.999, 0.999)
+    fourth = np.add.outer(even.diagonal(), even.diagonal()) + 2 * even
+    product = (1 + s * s) ** 2 * even - 2 * s * (1 + s * s) * (odd + odd.T) + s * s * fourth
+    weight = _block_means(product / ((1 - s * s) ** 2 * (1 + 2 * s * s)), starts)
     share = table.masks.mean(axis=1)[table.mask_of]
-    weight = _block_means(
-        gram(squares) / table.rows / (1 + 2 * _correlation(precision) ** 2), starts
-    )
     # Two columns behind one gate are both 0 there, which is no heavy tail.
     weight *= np.maximum.outer(share, share)
     return np.maximum(weight - np.sqrt(8 / table.rows), 1)

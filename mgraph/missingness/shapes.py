@@ -15,7 +15,7 @@ CLEAR = 1e-6
 CLEAR_MISFIT = 2.0
 
 
-def linear_shares(table: Table) -> tuple[np.ndarray, np.ndarray]:
+def _linear_shares(table: Table) -> tuple[np.ndarray, np.ndarray]:
     """The clearly dependent discrete pairs that have an ordinal, and how much order explains."""
     pairs = np.column_stack(np.triu_indices(len(table), 1)).astype(np.int32)
     pairs = pairs[table.is_ordinal[pairs].any(axis=1) & table.is_discrete[pairs].all(axis=1)]
@@ -29,9 +29,15 @@ def linear_shares(table: Table) -> tuple[np.ndarray, np.ndarray]:
 
 
 def without_false_order(table: Table, notes: list[str]) -> Table:
-    """Treat an ordinal column as nominal if its order hides a relation, such as a U."""
-    pairs, shares = linear_shares(table)
+    """Treat an ordinal column as nominal if its order hides a relation, such as a U.
+
+    Where order carries the dependence, one parameter for an edge sees far more than a table of
+    them. A discrete table in which it often does not is taken for codes throughout.
+    """
+    pairs, shares = _linear_shares(table)
     bent = {j for j in pairs[shares < 0.25].ravel().tolist() if table.is_ordinal[j]}
+    if table.is_discrete.all() and len(shares) and shares.mean() < 0.85:
+        bent = {*np.flatnonzero(table.is_ordinal).tolist()}
     if not bent:
         return table
     names = ", ".join(str(table.names[j]) for j in sorted(bent))
