@@ -35,7 +35,6 @@ _HOMES = {
     "interleave": "imputation.protocol",
     "kernel": "compute",
     "load": "result",
-    "match_donors": "imputation.models",
     "pool": "missingness.rubin",
     "read_table": "table.reading",
     "simulate": "evaluation.simulation",
@@ -66,7 +65,6 @@ if TYPE_CHECKING:
     from mgraph.imputation.models import ColumnModel as ColumnModel
     from mgraph.imputation.models import MultinomialLogit as MultinomialLogit
     from mgraph.imputation.models import PredictiveMeanMatching as PredictiveMeanMatching
-    from mgraph.imputation.models import match_donors as match_donors
     from mgraph.imputation.protocol import Imputer as Imputer
     from mgraph.imputation.protocol import IncompleteTable as IncompleteTable
     from mgraph.imputation.protocol import Variable as Variable

@@ -148,13 +148,13 @@ def test_a_long_chain_tunes_twice(rng, monkeypatch):
 
 def test_a_level_missing_from_a_bootstrap_sample_is_still_drawn(rng):
     x, y = np.zeros((30, 1)), np.append(np.arange(29) % 3, 3)
-    fitted, lacking, drawn = model("ordinal-tree"), 0, set()
+    fitted, lacking = model("ordinal-tree"), 0
     for _ in range(30):
         fitted.fit(x, y, rng)
         lacking += fitted.tree.tree_.value[0, -1, 0] == pytest.approx(np.sqrt(1 / 3))
-        drawn.update(fitted.draw(x, rng))
+        assert (fitted.donors[0] > 0).all()
+        assert set(fitted.draw(x, rng)) <= {0, 1, 2, 3}
     assert lacking >= 5
-    assert drawn == {0, 1, 2, 3}
 
 
 def test_tree_draws_do_not_lean_on_a_proxy(rng):

@@ -66,8 +66,7 @@ class DrawingTree(PrunedTree):
 
     A few axis-parallel splits cannot add up several causes. They split on any column that is a
     proxy for the sum, and the draws then show a dependence on it that the data lack. So the tree
-    is also offered the sum itself, as an `AdditiveIndex`. Within a leaf, donors are matched on it,
-    since a flat leaf would wash out weak causes and cost a test its power.
+    is also offered the sum itself, as an `AdditiveIndex`.
     """
 
     def fit(self, x: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> None:
@@ -76,16 +75,9 @@ class DrawingTree(PrunedTree):
         self.index = AdditiveIndex(x, self.scores[level], resampled)
         x = self.index.appended_to(x)
         self.grow(x, level, resampled, rng)
-        # The splits flatter the rows that chose them, so the donors are a new sample.
-        donors = rng.integers(rows, size=rows)
-        self.reach = x[:, -1].min(), x[:, -1].max()
-        self.positions, self.levels = self._positions(x[donors]), level[donors]
-
-    def _positions(self, x: np.ndarray) -> np.ndarray:
-        """Rows on a line, by leaf and then by the index, with wide gaps between the leaves."""
-        width = self.reach[1] - self.reach[0] or 1
-        return 4.0 * self.leaves(x) + (x[:, -1].clip(*self.reach) - self.reach[0]) / width
+        # The splits flatter the rows that chose them, so every observed row is a donor, under new
+        # weights. These are never zero, so a level that the sample lacks can still be drawn.
+        self.donors = self.tally(self.leaves(x), level, rng.standard_exponential(rows))
 
     def draw(self, x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        wanted = self._positions(self.index.appended_to(x))
-        return self.levels[mgraph.match_donors(self.positions, wanted, rng)]
+        return mgraph.draw_levels(self.donors[self.leaves(self.index.appended_to(x))], rng)
