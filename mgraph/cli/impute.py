@@ -2,6 +2,7 @@
 
 import sys
 import warnings
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -61,7 +62,12 @@ def impute(
     with arguments.announcing_compilation(), warnings.catch_warnings(action="ignore"):
         tables = mgraph.impute(data, imputer=chosen, m=m, seed=seed, n_jobs=n_jobs)
     written = read_as_written(file, encoding)
-    texts = [_as_text(table, data, written) for table in tables]
+    by_column = [_as_text([t[name] for t in tables], data[name], written[name]) for name in data]
+    header = [as_spreadsheet_text(name) for name in data]
+    texts = [
+        pd.DataFrame(dict(zip(header, cells, strict=True)), dtype=object)
+        for cells in zip(*by_column, strict=True)
+    ]
     if stacked:
         together = pd.concat(dict(enumerate(texts, start=1)), names=[NUMBER]).reset_index(NUMBER)
         write_csv(together, out)
@@ -72,31 +78,30 @@ def impute(
     print(f"Wrote {m} imputations by {tables.imputer} to {out}")
 
 
-def _as_text(
-    table: "pd.DataFrame", data: "pd.DataFrame", written: "pd.DataFrame"
-) -> "pd.DataFrame":
-    """Observed numbers keep their digits, such as an ID's leading zeros."""
-    text = table.copy()
-    for name, cells in table.items():
-        if cells.dtype.kind in "iuf" or (
-            cells.dtype == "category" and cells.cat.categories.dtype.kind in "iuf"
-        ):
-            numbers = cells.astype(float)
-            spelt = numbers.map(lambda number: repr(number).removesuffix(".0"), na_action="ignore")
-            original = written[name].str.strip()
-            # Numbers with other marks, such as a decimal comma, are all respelt.
-            plain = original.str.fullmatch(r"[-+]?\d*\.?\d*([eE][-+]?\d+)?") & data[name].notna()
-            plain &= (original.where(plain).astype(float) - numbers).abs() <= 1e-9 * numbers.abs()
-            text[name] = original.where(plain, spelt)
-        else:
-            # Each label is spelt as the file first spells it: TRUE, say, and not True.
-            seen = data[name].notna()
-            spelling = dict(
-                zip(cells[seen][::-1], written[name][seen][::-1].str.strip(), strict=True)
-            )
-            labels = written[name].str.strip().where(seen, cells.astype(object).map(spelling))
-            text[name] = labels.map(as_spreadsheet_text)
-    return text.rename(columns=as_spreadsheet_text)
+def _as_text(columns: "list[pd.Series]", read: "pd.Series", written: "pd.Series") -> list[Any]:
+    """One column of each table. Observed cells stay as written, with an ID's leading zeros."""
+    seen, text = read.notna(), written.str.strip()
+    dtype = read.cat.categories.dtype if read.dtype == "category" else read.dtype
+    spell: Callable[[Any], Any] = _spell_number
+    if dtype.kind in "iuf":
+        # Numbers with other marks, such as a decimal comma, are all respelt.
+        plain = text.str.fullmatch(r"[-+]?\d*\.?\d*([eE][-+]?\d+)?") & seen
+        numbers = read.astype(float)
+        plain &= (text.where(plain).astype(float) - numbers).abs() <= 1e-9 * numbers.abs()
+        text = text.where(plain, numbers[~plain].map(spell))
+    else:
+        text = text.map(as_spreadsheet_text)
+        # Each label is spelt as the file first spells it: TRUE, say, and not True.
+        spell = dict(zip(read[seen][::-1], text[seen][::-1], strict=True)).get
+    holes, copies = ~seen.to_numpy(), []
+    for column in columns:
+        copies.append(text.to_numpy(object, copy=True))
+        copies[-1][holes] = [spell(cell) for cell in column[holes].tolist()]
+    return copies
+
+
+def _spell_number(number: float) -> str:
+    return repr(float(number)).removesuffix(".0") if number == number else ""
 
 
 def plugins() -> None:
