@@ -52,11 +52,8 @@ def _against_order_search(
     for a, b in np.argwhere(np.triu(~affordable(table), 1))[:1]:
         return f"{table.names[a]} and {table.names[b]} have too many levels for a score"
     # Two well-observed columns that never meet, as in a split questionnaire.
-    common = np.flatnonzero(table.masks.mean(axis=1)[table.mask_of] > 0.2)
-    firsts = table.feature_starts[common]
-    for a, b in common[
-        np.argwhere(table.pair_moments.rows[np.ix_(firsts, firsts)] < MIN_OVERLAP)[:1]
-    ]:
+    common = table.masks.mean(axis=1)[table.mask_of] > 0.2
+    for a, b in np.argwhere((table.overlap < MIN_OVERLAP) & np.outer(common, common))[:1]:
         return f"{table.names[a]} and {table.names[b]} are hardly ever observed together"
     if not must_impute and _imputation_work(table) > MOST_WORK:
         return "imputing a table this large and this incomplete would take many minutes"

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from mgraph.compute import threads
-from mgraph.errors import Name, check_whole, checks_keywords
+from mgraph.errors import Name, check_whole, checks_keywords, is_auto
 from mgraph.graph.missingness_graph import MGraph
 from mgraph.imputation.drawing import MIN_OBSERVED, choose, draw_cells
 from mgraph.imputation.registry import Named, get_imputer
@@ -47,7 +47,7 @@ def impute(
     tables = Imputations()
     with threads(n_jobs):
         intake = take_in(frame, kinds)
-        if isinstance(imputer, str) and imputer == "auto":
+        if is_auto(imputer):
             # People read these tables, so every cell should be a value that really occurs.
             imputer = get_imputer("selection", base="chained")
         named = choose(imputer, intake.usable, pooled=m > 1)

@@ -18,6 +18,7 @@ from mgraph.errors import (
     check_known,
     check_whole,
     checks_keywords,
+    is_auto,
 )
 from mgraph.findings import Findings
 from mgraph.graph.knowledge import Knowledge
@@ -72,7 +73,7 @@ def discover(
     check_known("rule for colliders", [colliders], RULES)
     check_known("strategy for missing values", [missing], STRATEGIES)
     for_pc = {
-        "`test`": not (isinstance(test, str) and test == "auto"),
+        "`test`": not is_auto(test),
         "`alpha`": alpha is not None,
         "`colliders`": colliders != "max-p",
         "`max_depth`": max_depth is not None,

@@ -58,6 +58,11 @@ def check_mapping(option: str, value: object) -> None:
         raise MGraphError(f"{option} must be a mapping with columns as keys, not {value!r}.")
 
 
+def is_auto(option: object) -> bool:
+    """Safe for an option that may be any object, such as an estimator or an array."""
+    return isinstance(option, str) and option == "auto"
+
+
 def as_list(names: object) -> list:
     """Read one name as a list of one, so that "age" never becomes "a", "g" and "e"."""
     if isinstance(names, str) or not isinstance(names, Iterable):

@@ -37,6 +37,7 @@ class Findings:
             for name, mask in zip(self.table.names, self.table.mask_of, strict=True)
             if mask
         }
+        causes = self.causes.by_name(self.table)
         incomplete = [column for column in self.intake.columns if not column.observed.all()]
         return Result(
             edges=self._edges(knowledge),
@@ -44,10 +45,7 @@ class Findings:
             untested=[(a, b) for a, b in map(self._names, pairs[outcome.untested].tolist())],
             disputed=[a for a in dict.fromkeys(knowledge.required) if frozenset(a) in rejected],
             conflicts=outcome.pattern.conflicts,
-            missingness_causes={
-                c.name: self._names(mechanisms[c.name].all_causes) if c.name in mechanisms else []
-                for c in incomplete
-            },
+            missingness_causes={c.name: causes.get(c.name, []) for c in incomplete},
             gates={n: [g.condition for g in m.gates] for n, m in mechanisms.items() if m.gates},
             derived=derived,
             kinds={column.name: column.kind for column in self.intake.columns},

@@ -39,7 +39,7 @@ def search_orders(
     judgeable = imputed.judgeable & affordable(table)
     # A real dependence that may not be an edge would be routed through other columns. So a pair
     # that is forbidden both ways is scored like any other, and left out afterwards.
-    ruled_out = constraints.forbidden & constraints.forbidden.T
+    ruled_out = constraints.ruled_out
     for_score = replace(
         constraints, forbidden=constraints.forbidden & ~ruled_out | constraints.later
     )

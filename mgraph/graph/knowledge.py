@@ -19,6 +19,11 @@ class Constraints:
     #: True where a is in a later tier than b.
     later: np.ndarray
 
+    @property
+    def ruled_out(self) -> np.ndarray:
+        """True for the pairs that are forbidden both ways."""
+        return self.forbidden & self.forbidden.T
+
 
 class Knowledge:
     """`tiers` are groups of columns, earliest first: no arrow points into an earlier tier.

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from mgraph.errors import MGraphError
+from mgraph.errors import MGraphError, is_auto
 from mgraph.graph.missingness_graph import MGraph
 from mgraph.imputation.protocol import IncompleteTable, Variable
 from mgraph.imputation.registry import Named, resolve
@@ -21,7 +21,7 @@ def choose(imputer: object, columns: Sequence[Column], pooled: bool) -> Named:
     Unless its tables are to be `pooled`, a scikit-learn imputer's guesses stay as they are.
     """
     incomplete = [c for c in columns if MIN_OBSERVED <= len(c.order) < len(c.values)]
-    if isinstance(imputer, str) and imputer == "auto":
+    if is_auto(imputer):
         imputer = "selection"  # With no incomplete cause of missingness, it is mcmc or chained.
     named = resolve(imputer)
     if not pooled and isinstance(named.imputer, ScikitImputer):

@@ -7,11 +7,13 @@ missing, since the question did not apply there; then the imputed cells are kept
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
 from mgraph.compute import gram
 from mgraph.missingness.causes import Mechanism
+from mgraph.missingness.shapes import Misfit, misfit
 from mgraph.table.table import Table
 
 MIN_OVERLAP = 10
@@ -59,10 +61,9 @@ class Imputed:
                 codes[j, holes[j]] = levels
 
         firsts = original.feature_starts[:-1]
-        moments = original.pair_moments
-        varies = np.logical_or.reduceat(moments.variance[:, firsts] > 0, firsts)
+        varies = np.logical_or.reduceat(original.pair_moments.variance[:, firsts] > 0, firsts)
         #: The rows in which each pair of columns is observed.
-        self.overlap = moments.rows[np.ix_(firsts, firsts)]
+        self.overlap = original.overlap
         self.seen_together = self.overlap >= min(MIN_OVERLAP, original.rows)
         #: Whether the observed rows alone say anything about the pair.
         self.judgeable = self.seen_together & varies & varies.T
@@ -83,6 +84,10 @@ class Imputed:
             for j, rows in holes.items()
         )
         self._places = np.concatenate([np.empty(0, int), *map(np.ravel, places)])
+
+    @cached_property
+    def misfit(self) -> Misfit:
+        return misfit(self.table)
 
     def tables(self) -> Iterator[Table]:
         """`table`, holding each imputation's moments in turn."""

@@ -11,7 +11,7 @@ from scipy import special
 from mgraph.compute import gram
 from mgraph.independence.scores import GaussianScore, MultinomialScore, Score
 from mgraph.missingness.imputed import MOST_GAIN, Imputed
-from mgraph.missingness.shapes import CLEAR_MISFIT, centred_features, misfit
+from mgraph.missingness.shapes import CLEAR_MISFIT, centred_features
 from mgraph.table.table import Table
 
 PER_LOG_ROWS = 1.5
@@ -75,7 +75,7 @@ def gaussian_score(imputed: Imputed, notes: list[str]) -> GaussianScore:
     widths = np.diff(starts)
     extra = PER_PARAMETER * (np.outer(widths, widths) - 1)
     prices = _edge_prices(imputed, np.minimum.outer(rows, rows), inflation, extra)
-    curved, uneven = misfit(table)
+    curved, uneven = imputed.misfit
     if curved > CLEAR_MISFIT:
         notes.append(
             f"Most relations are curved, so an edge cost up to {curved:.0f} times as much."

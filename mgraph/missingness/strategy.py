@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from mgraph.errors import MGraphError, check_known, check_whole
+from mgraph.errors import MGraphError, check_known, check_whole, is_auto
 from mgraph.imputation.drawing import choose, draw_cells
 from mgraph.imputation.registry import Named, resolve
 from mgraph.independence.questions import Ask, CITest
@@ -33,13 +33,11 @@ class Strategy:
         check_whole("m", m, 2)
         self.name, self.test, self.imputer, self.m, self.seed = name, test, imputer, m, seed
         self.notes: list[str] = []
-        if m != DEFAULT_M or not (isinstance(imputer, str) and imputer == "auto"):
+        if m != DEFAULT_M or not is_auto(imputer):
             if name not in ("auto", "impute"):
                 raise MGraphError(f"`imputer` and `m` need missing='impute', not {name!r}.")
             self.name = "impute"
-            self.imputer = (
-                imputer if isinstance(imputer, str) and imputer == "auto" else resolve(imputer)
-            )
+            self.imputer = imputer if is_auto(imputer) else resolve(imputer)
         if self.name == "impute":
             check_poolable(test)
         elif name in METHODS and not test.takes_weights:
@@ -97,10 +95,10 @@ class Strategy:
         table = shapes.without_false_order(table, self.notes)
         before = list(self.notes)
         imputed = self.impute(table, causes, pace)
-        if (curved := shapes.misfit(imputed.table).median) > shapes.CLEAR_MISFIT:
+        if (curved := imputed.misfit.median) > shapes.CLEAR_MISFIT:
             kept, self.notes = self.notes, before
             ranked = self.impute(shapes.as_normal_scores(table, imputed.table), causes, pace)
-            if shapes.misfit(ranked.table).median < curved:
+            if ranked.misfit.median < curved:
                 self.notes.append("Continuous columns were scored by rank, which fits them better.")
                 return ranked
             self.notes = kept

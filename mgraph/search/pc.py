@@ -22,7 +22,7 @@ def complete_skeleton(
     pairs = np.column_stack(np.triu_indices(size, 1)).astype(np.int32)
     return Skeleton(
         pairs,
-        ~(constraints.forbidden & constraints.forbidden.T) & ~np.eye(size, dtype=bool),
+        ~constraints.ruled_out & ~np.eye(size, dtype=bool),
         alpha,
         pace,
         required=(constraints.required | constraints.required.T)[tuple(pairs.T)],
@@ -63,7 +63,7 @@ def orient(
 ) -> Outcome:
     """`uncorrected` holds each pair's largest p-value before any correction."""
     pairs = skeleton.evidence.pairs
-    excluded = (constraints.forbidden & constraints.forbidden.T)[tuple(pairs.T)]
+    excluded = constraints.ruled_out[tuple(pairs.T)]
     joined, untested = skeleton.joined, skeleton.untested & ~skeleton.required & ~excluded
     pattern = known_pattern(names, pairs[joined], constraints, skeleton.strength)
 

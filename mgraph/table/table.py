@@ -88,6 +88,12 @@ class Table:
         variance[variance <= CONSTANT * mean_square] = 0
         return PairMoments(rows, variance, self.products / divisor - mean * mean.T)
 
+    @property
+    def overlap(self) -> np.ndarray:
+        """The rows in which each pair of columns is observed."""
+        firsts = self.feature_starts[:-1]
+        return self.pair_moments.rows[np.ix_(firsts, firsts)]
+
     @cached_property
     def codes(self) -> np.ndarray:
         """Level codes, as a stack of one table. Those of continuous columns are never touched."""
