@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import chi2
 
-from mgraph.auditing.little import little_test
+from mgraph.missingness.little import little_test
 from mgraph.table.derived import find_derivations
 from mgraph.table.intake import take_in
 

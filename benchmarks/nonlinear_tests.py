@@ -13,7 +13,7 @@ import pandas as pd
 from scipy import special
 
 import mgraph
-from mgraph.compute import threads
+from mgraph._runtime.threads import threads
 from mgraph.independence.questions import Samples, padded
 from mgraph.independence.registry import get_test
 from mgraph.table.column import Column

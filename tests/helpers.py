@@ -1,5 +1,6 @@
 """Small tables and slow, obvious references that several test files share."""
 
+import dataclasses
 import itertools
 
 import numpy as np
@@ -51,3 +52,13 @@ def with_oracle(graph, **options):
     for name in oracle.graph.missingness:
         data[name] = data[name].mask(rng.random(200) < 0.15)
     return mgraph.discover(data, test=oracle, **options)
+
+
+def assert_same(a, b):
+    for field in dataclasses.fields(a):
+        first, second = getattr(a, field.name), getattr(b, field.name)
+        if isinstance(first, pd.DataFrame):
+            pd.testing.assert_frame_equal(first, second, check_dtype=len(first) > 0)
+        else:
+            assert first == second
+    assert (a.graph, a.mgraph, a.summary()) == (b.graph, b.mgraph, b.summary())

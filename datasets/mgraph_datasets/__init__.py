@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from mgraph.errors import check_known
-from mgraph.study import Study, read_study
+from mgraph._runtime.errors import check_known
+from mgraph.io.study import Study, read_study
 
 NAMES = ("nhefs",)
 

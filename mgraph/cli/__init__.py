@@ -4,8 +4,8 @@ import sys
 
 import typer
 
+from mgraph._runtime.errors import MGraphError
 from mgraph.cli import audit, discover, evaluate, impute
-from mgraph.errors import MGraphError
 
 app = typer.Typer(
     help="Causal discovery on tables with missing values.",

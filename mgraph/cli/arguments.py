@@ -12,8 +12,8 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from mgraph.errors import MGraphError
-from mgraph.files import known_suffix
+from mgraph._runtime.errors import MGraphError
+from mgraph.io.files import known_suffix
 
 Texts = list[str] | None
 

@@ -26,7 +26,7 @@ def audit(
     ] = None,
 ) -> None:
     """Examine a table: its missing values, likely missing codes, skip logic and derived columns."""
-    from mgraph.auditing.record import SUFFIXES
+    from mgraph.result.audit import SUFFIXES
 
     arguments.check_outputs(out or (), SUFFIXES, source.path)
     data = source.read()

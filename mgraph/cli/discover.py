@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 import mgraph
+from mgraph._runtime.errors import MGraphError
 from mgraph.cli import arguments
 from mgraph.cli.arguments import ImputerName, ImputerOptions, Jobs, Progress, Seed, Texts
 from mgraph.cli.source import Known, Source
-from mgraph.errors import MGraphError
-from mgraph.files import as_spreadsheet_text, write_csv
+from mgraph.io.files import as_spreadsheet_text, write_csv
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -74,7 +74,7 @@ def discover(
     ] = None,
 ) -> None:
     """Learn a causal graph, and the causes of the missing values."""
-    from mgraph.result import SUFFIXES
+    from mgraph.result.result import SUFFIXES
 
     arguments.check_outputs(out or (), SUFFIXES, source.path, source.study_file, known.knowledge)
     if scheduler and bootstrap is None:

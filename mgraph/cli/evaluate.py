@@ -9,10 +9,10 @@ from typing import Annotated, Any
 from typer import Option
 
 import mgraph
+from mgraph._runtime.errors import MGraphError
 from mgraph.cli import arguments
 from mgraph.cli.arguments import Seed, Texts
-from mgraph.errors import MGraphError
-from mgraph.files import write_csv
+from mgraph.io.files import write_csv
 
 SHOWN = {
     "method": "method",

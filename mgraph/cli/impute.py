@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 import mgraph
+from mgraph._runtime.errors import MGraphError
 from mgraph.cli import arguments
 from mgraph.cli.arguments import ImputerName, ImputerOptions, Jobs, Seed
 from mgraph.cli.source import Source
-from mgraph.errors import MGraphError
-from mgraph.files import as_spreadsheet_text, write_csv
+from mgraph.io.files import as_spreadsheet_text, write_csv
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -37,7 +37,7 @@ def impute(
     """Write completed copies of a table."""
     import pandas as pd
 
-    from mgraph.table.reading import read_as_written
+    from mgraph.io.tables.reading import read_as_written
 
     paths = [out.parent.joinpath(out.name.replace("{}", str(number + 1))) for number in range(m)]
     arguments.check_outputs(paths, [".csv"], source.path)

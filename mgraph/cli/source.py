@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any, cast
 from typer import Argument, Option
 
 import mgraph
+from mgraph._runtime.errors import MGraphError
 from mgraph.cli.arguments import Texts, all_items, assignment, items
-from mgraph.errors import MGraphError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -96,7 +96,7 @@ class Source:
             "levels": {name: items(value) for name, value in ordered},
         }
         if self.study_file:
-            from mgraph.study import reading_plan
+            from mgraph.io.study import reading_plan
 
             return reading_plan(self.study_file, self._table, options)
         return cast(Path, self.file), options
@@ -125,7 +125,7 @@ class Known:
 
     def about(self, data: "pd.DataFrame", source: Source) -> "mgraph.Knowledge":
         """Tiers take the place of the file's. Arrows are added to the file's, and prevail."""
-        from mgraph.study import knowledge_about
+        from mgraph.io.study import knowledge_about
 
         path = self.knowledge or source.study_file
         filed = knowledge_about(data, path) if path else mgraph.Knowledge()

@@ -8,9 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mgraph.completion import mgraph_for
-from mgraph.compute import threads
-from mgraph.errors import (
+from mgraph._runtime.errors import (
     MGraphError,
     Name,
     as_list,
@@ -19,9 +17,11 @@ from mgraph.errors import (
     check_whole,
     checks_keywords,
 )
-from mgraph.files import FilePath
+from mgraph._runtime.threads import threads
+from mgraph.api.impute import mgraph_for
 from mgraph.imputation.drawing import choose, draw_cells
 from mgraph.imputation.registry import Named
+from mgraph.io.files import FilePath
 from mgraph.table.column import Column
 from mgraph.table.intake import as_frame, take_in
 

@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Callable, Generator, Iterable, Iterator
 from typing import Any, TypeVar
 
-from mgraph.errors import MGraphError
+from mgraph._runtime.errors import MGraphError
 
 Item = TypeVar("Item")
 Output = TypeVar("Output")

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from mgraph.errors import check_known
+from mgraph._runtime.errors import check_known
 from mgraph.graph.graph import Edge, Graph, Node, reverse
 from mgraph.graph.knowledge import Knowledge
 

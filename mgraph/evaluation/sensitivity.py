@@ -11,8 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mgraph.discovery import discover
-from mgraph.errors import (
+from mgraph._runtime.errors import (
     MGraphError,
     Name,
     as_list,
@@ -21,16 +20,17 @@ from mgraph.errors import (
     checks_keywords_with,
     is_auto,
 )
+from mgraph._runtime.progress import reporting
+from mgraph.api.discover import discover
 from mgraph.evaluation.jobs import cluster, run_jobs
 from mgraph.graph.missingness_graph import MGraph
 from mgraph.imputation.drawing import DEFAULT_IMPUTER, MIN_OBSERVED
 from mgraph.imputation.protocol import Imputer, IncompleteTable
 from mgraph.imputation.registry import resolve
 from mgraph.independence.registry import get_test
-from mgraph.missingness.pooling import is_poolable
-from mgraph.missingness.strategy import DEFAULT_M, Strategy
-from mgraph.report.progress import reporting
-from mgraph.result import Result
+from mgraph.missingness.strategies.pooling import is_poolable
+from mgraph.missingness.strategies.strategy import DEFAULT_M, Strategy
+from mgraph.result.result import Result
 from mgraph.search.pace import Progress
 from mgraph.table.intake import as_frame, take_in
 

@@ -6,7 +6,13 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from mgraph.errors import MGraphError, check_between, check_known, check_whole, checks_keywords
+from mgraph._runtime.errors import (
+    MGraphError,
+    check_between,
+    check_known,
+    check_whole,
+    checks_keywords,
+)
 from mgraph.graph.graph import Graph
 from mgraph.graph.missingness_graph import MGraph
 from mgraph.search.meek import cpdag

@@ -14,13 +14,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mgraph.discovery import discover
-from mgraph.errors import MGraphError, Name, check_whole, checks_keywords_with
+from mgraph._runtime.errors import MGraphError, Name, check_whole, checks_keywords_with
+from mgraph._runtime.progress import reporting
+from mgraph.api.discover import discover
 from mgraph.evaluation.jobs import cluster, run_jobs
 from mgraph.graph.graph import reverse
-from mgraph.report.progress import reporting
-from mgraph.result import Result
-from mgraph.saved import MARK_COLUMNS, STABILITY_COLUMNS
+from mgraph.io.saved import MARK_COLUMNS, STABILITY_COLUMNS
+from mgraph.result.result import Result
 from mgraph.search.pace import Progress
 from mgraph.table.intake import as_frame
 

@@ -12,7 +12,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
-from mgraph.errors import MGraphError, as_list, check_known, checks_keywords
+from mgraph._runtime.errors import MGraphError, as_list, check_known, checks_keywords
 from mgraph.graph.graph import KINDS, Graph, Node, check_kind
 from mgraph.graph.members import Members
 from mgraph.graph.missingness_graph import MGraph

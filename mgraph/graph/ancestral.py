@@ -9,7 +9,7 @@ variable, and otherwise an arrowhead. m-separation is d-separation with <-> and 
 from dataclasses import dataclass
 from typing import Any
 
-from mgraph.errors import MGraphError, as_list, check_known, checks_keywords
+from mgraph._runtime.errors import MGraphError, as_list, check_known, checks_keywords
 from mgraph.graph.graph import Edge, Graph, Node, check_marks
 from mgraph.graph.separation import Digraph, checked_query
 

@@ -4,7 +4,7 @@ import graphlib
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Any, NamedTuple
 
-from mgraph.errors import MGraphError, check_known, checks_keywords
+from mgraph._runtime.errors import MGraphError, check_known, checks_keywords
 
 Node = Hashable
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mgraph.errors import MGraphError, Name, as_list, check_known, checks_keywords
+from mgraph._runtime.errors import MGraphError, Name, as_list, check_known, checks_keywords
 from mgraph.graph.graph import find_cycle
 
 

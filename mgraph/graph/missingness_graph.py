@@ -11,13 +11,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from mgraph.errors import MGraphError, as_list, check_known, check_mapping, checks_keywords
+from mgraph._runtime.errors import MGraphError, as_list, check_known, check_mapping, checks_keywords
 from mgraph.graph.graph import Graph, Node
 from mgraph.graph.indicators import Indicator, Proxy
-from mgraph.graph.recoverability import Verdict, full_law, recoverability
+from mgraph.graph.recoverability.testable import Implication, implications, separator_under_deletion
+from mgraph.graph.recoverability.verdicts import Verdict, full_law, recoverability
 from mgraph.graph.separation import Dag, checked_query
 from mgraph.graph.structure import Structure, with_common_causes
-from mgraph.graph.testable import Implication, implications, separator_under_deletion
 from mgraph.graph.unjudged import Unjudged
 
 

@@ -9,7 +9,7 @@ import itertools
 from collections import deque
 from collections.abc import Collection, Iterable
 
-from mgraph.errors import MGraphError, as_list, check_known
+from mgraph._runtime.errors import MGraphError, as_list, check_known
 from mgraph.graph.graph import Graph, Node
 
 

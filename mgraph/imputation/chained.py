@@ -5,12 +5,12 @@ from collections.abc import Callable, Collection, Iterator
 
 import numpy as np
 
-from mgraph.compute import should_hurry
-from mgraph.errors import check_whole
+from mgraph._runtime.errors import check_whole
+from mgraph._runtime.kernels import kernel
+from mgraph._runtime.threads import should_hurry
 from mgraph.graph.missingness_graph import MGraph
 from mgraph.imputation.models import ColumnModel, default_model
 from mgraph.imputation.protocol import IncompleteTable, Variable, interleave
-from mgraph.kernels import kernel
 from mgraph.table.column import KINDS
 
 CHAINS = 2

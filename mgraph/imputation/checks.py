@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mgraph.errors import MGraphError
+from mgraph._runtime.errors import MGraphError
 from mgraph.graph.missingness_graph import MGraph
 from mgraph.imputation.drawing import as_incomplete_table, checked_draws
 from mgraph.imputation.registry import Named, resolve

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from mgraph.errors import MGraphError, is_auto
+from mgraph._runtime.errors import MGraphError, is_auto
 from mgraph.graph.missingness_graph import MGraph
 from mgraph.imputation.protocol import IncompleteTable, Variable
 from mgraph.imputation.registry import Named, resolve

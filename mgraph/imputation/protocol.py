@@ -7,8 +7,8 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from mgraph.compute import in_parallel
-from mgraph.errors import Name
+from mgraph._runtime.errors import Name
+from mgraph._runtime.threads import in_parallel
 from mgraph.graph.missingness_graph import MGraph
 from mgraph.table.column import MAX_DUMMIES
 

@@ -5,8 +5,8 @@ import inspect
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
-from mgraph.entry_points import load_entry_point, try_each
-from mgraph.errors import KeywordError, MGraphError, unknown
+from mgraph._runtime.entry_points import load_entry_point, try_each
+from mgraph._runtime.errors import KeywordError, MGraphError, unknown
 from mgraph.imputation.protocol import Imputer
 from mgraph.imputation.scikit import ScikitImputer
 from mgraph.table.column import KINDS

@@ -10,12 +10,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from mgraph.compute import in_parallel, slices
-from mgraph.independence.cells import append_digit, renumber, tally
+from mgraph._runtime.kernels import inner, kernel
+from mgraph._runtime.threads import in_parallel, slices
 from mgraph.independence.gaussian import excess
 from mgraph.independence.questions import Samples, untestable
-from mgraph.independence.rows import count_rows, intersect, list_rows, weigh
-from mgraph.kernels import inner, kernel
+from mgraph.stats.counts import append_digit, renumber, tally
+from mgraph.stats.rows import count_rows, intersect, list_rows, weigh
 from mgraph.table.table import Table
 
 MOST_CELLS = 2**32

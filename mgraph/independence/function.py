@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from mgraph.errors import MGraphError
+from mgraph._runtime.errors import MGraphError
 from mgraph.independence.questions import Samples, untestable
 from mgraph.table.column import KINDS
 from mgraph.table.table import Table

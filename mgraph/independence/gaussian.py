@@ -11,11 +11,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from mgraph.independence.cholesky import NO_COLUMN, SINGULAR, cholesky
+from mgraph._runtime.kernels import kernel, leaf
 from mgraph.independence.moments import Moments, features_of, for_each_chunk
 from mgraph.independence.questions import ANSWER, Samples
 from mgraph.independence.sandwich import effective_sizes
-from mgraph.kernels import kernel, leaf
+from mgraph.stats.cholesky import NO_COLUMN, SINGULAR, cholesky
 from mgraph.table.table import Table
 
 

@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mgraph.compute import in_parallel, slices
+from mgraph._runtime.kernels import kernel, leaf
+from mgraph._runtime.threads import in_parallel, slices
 from mgraph.independence.questions import Samples
-from mgraph.independence.rows import count_rows, fingerprints, intersect, list_rows, weigh
-from mgraph.kernels import kernel, leaf
+from mgraph.stats.rows import count_rows, fingerprints, intersect, list_rows, weigh
 from mgraph.table.table import CONSTANT, PairMoments, Table, moments_of_pair
 
 BLOCK = 256

@@ -10,7 +10,7 @@ from typing import Protocol
 
 import numpy as np
 
-from mgraph.independence.rows import count_each
+from mgraph.stats.rows import count_each
 from mgraph.table.table import Table
 
 ANSWER = np.dtype(

@@ -20,7 +20,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from mgraph.compute import in_parallel
+from mgraph._runtime.threads import in_parallel
 from mgraph.independence.fourier import cosines, indices, random_stream
 from mgraph.independence.function import rows_and_weights
 from mgraph.independence.gaussian import excess

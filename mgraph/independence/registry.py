@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from mgraph.entry_points import load_entry_point, try_each
-from mgraph.errors import MGraphError
+from mgraph._runtime.entry_points import load_entry_point, try_each
+from mgraph._runtime.errors import MGraphError
 from mgraph.independence.contingency import ContingencyTest
 from mgraph.independence.function import FunctionTest
 from mgraph.independence.gaussian import GaussianTest

@@ -6,11 +6,11 @@ effect is the mean weight, each row counting by the square of that product.
 
 import numpy as np
 
-from mgraph.independence.cholesky import NO_COLUMN, cholesky
+from mgraph._runtime.kernels import kernel
 from mgraph.independence.moments import BLOCK, Moments
 from mgraph.independence.questions import Samples
-from mgraph.independence.rows import intersect, list_rows, weigh
-from mgraph.kernels import kernel
+from mgraph.stats.cholesky import NO_COLUMN, cholesky
+from mgraph.stats.rows import intersect, list_rows, weigh
 from mgraph.table.table import Table
 
 

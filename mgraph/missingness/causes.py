@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mgraph.errors import Name
+from mgraph._runtime.errors import Name
 from mgraph.graph.missingness_graph import Indicator, MGraph
 from mgraph.independence.oracle import Oracle
 from mgraph.independence.questions import Ask, CITest
 from mgraph.independence.registry import AUTO
-from mgraph.missingness.deletion import testwise, unless_determined
+from mgraph.missingness.strategies.deletion import testwise, unless_determined
 from mgraph.search.pace import Pace
 from mgraph.search.skeleton import Skeleton
 from mgraph.table.column import Basis, Column

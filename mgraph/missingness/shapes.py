@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from mgraph.compute import gram, in_parallel, slices
+from mgraph._runtime.threads import gram, in_parallel, slices
 from mgraph.independence.questions import Samples
 from mgraph.independence.registry import G_SQUARED, MIXED, ROWS_PER_CELL
 from mgraph.table.column import Column

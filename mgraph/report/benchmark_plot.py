@@ -3,7 +3,7 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from mgraph.files import FilePath, replacing
+from mgraph.io.files import FilePath, replacing
 
 MEASURES = {"shd": "Mean SHD", "seconds": "Mean seconds"}
 MARKERS = "osD^v<>PX*"

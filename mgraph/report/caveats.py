@@ -7,7 +7,7 @@ from mgraph.report.methods import incomplete_columns
 from mgraph.report.wording import determinations, listed
 
 if TYPE_CHECKING:
-    from mgraph.result import Result
+    from mgraph.result.result import Result
 
 IMPUTER_NOTE = "The imputer assumes: "
 _COUNTING = {"gsq", "chisq", "multinomial", "oracle"}

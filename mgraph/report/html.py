@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import jinja2
 from markupsafe import Markup
 
-from mgraph.files import FilePath, replacing
+from mgraph.io.files import FilePath, replacing
 from mgraph.report import plots
 from mgraph.report.caveats import assumptions, caveats
 from mgraph.report.marks import meanings
@@ -21,7 +21,7 @@ from mgraph.report.summary import heading
 from mgraph.report.wording import counted, p_value, percent, printable
 
 if TYPE_CHECKING:
-    from mgraph.result import Result
+    from mgraph.result.result import Result
 
 LONGEST_LIST = 200
 OFTEN = 0.5

@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from mgraph.missingness.confirmation import STRICTER
+from mgraph.missingness.strategies.confirmation import STRICTER
 from mgraph.report.wording import counted, listed, percent
 
 if TYPE_CHECKING:
-    from mgraph.result import Result
+    from mgraph.result.result import Result
 
 STABILITY_NOTE = "Stability is over "
 _CHAINED = "chained equations (van Buuren and Groothuis-Oudshoorn, 2011)"

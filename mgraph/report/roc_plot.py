@@ -6,8 +6,8 @@ from collections.abc import Mapping
 import pandas as pd
 from matplotlib.figure import Figure
 
-from mgraph.errors import MGraphError, Name
-from mgraph.files import FilePath, known_suffix, replacing
+from mgraph._runtime.errors import MGraphError, Name
+from mgraph.io.files import FilePath, known_suffix, replacing
 
 
 def plot_roc(curves: Mapping[tuple[str, Name], pd.DataFrame], path: FilePath | None) -> Figure:

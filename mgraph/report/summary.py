@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from mgraph.report.wording import aligned, determinations, p_value, percent, printable, with_commas
 
 if TYPE_CHECKING:
-    from mgraph.result import Result
+    from mgraph.result.result import Result
 
 LONGEST_LIST = 20
 _STRATEGIES = {

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from rich.cells import cell_len
 
-from mgraph.errors import Name
+from mgraph._runtime.errors import Name
 
 
 def counted(count: int, noun: str) -> str:

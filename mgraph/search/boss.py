@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mgraph.compute import in_parallel, thread_count
+from mgraph._runtime.kernels import inner, kernel, leaf
+from mgraph._runtime.threads import in_parallel, thread_count
+from mgraph.families.scores import Score
 from mgraph.graph.knowledge import Constraints
-from mgraph.independence.scores import Score
-from mgraph.kernels import inner, kernel, leaf
 from mgraph.search.grow_shrink import TIE, Families, best_parents
 from mgraph.search.pace import Pace, Progress
 

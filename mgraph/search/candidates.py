@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mgraph.kernels import kernel, leaf
+from mgraph._runtime.kernels import kernel, leaf
 
 
 class _Pools(NamedTuple):

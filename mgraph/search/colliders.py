@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mgraph.compute import in_time
+from mgraph._runtime.threads import in_time
 from mgraph.independence.questions import Ask
 from mgraph.search.pace import OutOfTime, Progress
 from mgraph.search.skeleton import Skeleton

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from mgraph._runtime.kernels import kernel
 from mgraph.independence.questions import untestable
-from mgraph.kernels import kernel
 
 
 class Evidence:

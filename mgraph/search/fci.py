@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mgraph.compute import in_time
+from mgraph._runtime.threads import in_time
 from mgraph.graph.graph import Node
 from mgraph.graph.knowledge import Constraints
 from mgraph.independence.questions import Ask

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mgraph._runtime.kernels import inner, leaf
+from mgraph.families.scores import Score, around
 from mgraph.independence.questions import padded
-from mgraph.independence.scores import Score, around
-from mgraph.kernels import inner, leaf
 
 TIE = 1e-6
 _STEP = np.dtype([("key", np.uint64), ("score", float), ("start", np.int32), ("stop", np.int32)])

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mgraph.compute import should_hurry
+from mgraph._runtime.threads import should_hurry
 from mgraph.independence.questions import Ask
 
 

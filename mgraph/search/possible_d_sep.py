@@ -9,7 +9,7 @@ a neighbour that is an ancestor of the other end (Claassen, Mooij and Heskes, UA
 
 import numpy as np
 
-from mgraph.compute import in_time
+from mgraph._runtime.threads import in_time
 from mgraph.search.pag import Pag
 
 

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mgraph.compute import cached
-from mgraph.kernels import kernel
-from mgraph.table.survey import Survey
+from mgraph._runtime.kernels import kernel
+from mgraph._runtime.threads import cached
+from mgraph.table.profile import Profile
 
 KINDS = ("continuous", "binary", "ordinal", "nominal")
 
@@ -42,13 +42,13 @@ class Column:
         object.__setattr__(self, "values", _read_only(self.values))
 
     @cached
-    def survey(self) -> Survey:
-        return Survey.of(self.values)
+    def profile(self) -> Profile:
+        return Profile.of(self.values)
 
     @property
     def count(self) -> int:
         """The observed cells."""
-        return self.survey.observed
+        return self.profile.observed
 
     @property
     def is_complete(self) -> bool:
@@ -66,9 +66,9 @@ class Column:
     def order(self) -> np.ndarray:
         """The observed rows, from the smallest value to the largest."""
         rows = np.flatnonzero(self.observed)
-        values, survey = self.values[rows], self.survey
-        if survey.is_whole and survey.high - survey.low < 2**16:  # A radix sort is far quicker.
-            ranks = np.argsort((values - survey.low).astype(np.uint16), kind="stable")
+        values, profile = self.values[rows], self.profile
+        if profile.is_whole and profile.high - profile.low < 2**16:  # A radix sort is far quicker.
+            ranks = np.argsort((values - profile.low).astype(np.uint16), kind="stable")
         else:
             ranks = np.argsort(values)
         return rows[ranks].astype(np.int32)
@@ -144,7 +144,7 @@ class Column:
             dummies = np.arange(1, len(out) + 1)[:, None]
             return np.equal(places[np.searchsorted(self.levels, values)], dummies, out=out)
         # Centring on a median keeps the digits of values near 1e9, whatever the outliers.
-        low, median, high = self.survey.low, self.survey.middle, self.survey.high
+        low, median, high = self.profile.low, self.profile.middle, self.profile.high
         _scale(_read_only(values), median, max(high - median, median - low) or 1.0, out[0])
         return out
 

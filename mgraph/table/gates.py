@@ -10,8 +10,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mgraph.compute import in_parallel, slices
-from mgraph.kernels import kernel, leaf
+from mgraph._runtime.kernels import kernel, leaf
+from mgraph._runtime.threads import in_parallel, slices
 from mgraph.table.column import Column
 from mgraph.table.table import Table
 

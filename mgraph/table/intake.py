@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mgraph.errors import MGraphError, Name, check_known, check_mapping
+from mgraph._runtime.errors import MGraphError, Name, check_known, check_mapping
+from mgraph.io.tables.reading import ATTRS, read_table
 from mgraph.table.column import MAX_DUMMIES, Column
 from mgraph.table.kinds import as_column, reason_to_set_aside
 from mgraph.table.limits import check_columns, check_size
-from mgraph.table.reading import ATTRS, read_table
 from mgraph.table.recodings import find_recodings, find_shared_codes
 from mgraph.table.table import Table
 
@@ -126,7 +126,7 @@ def _merged(notes: list[str]) -> list[str]:
 
 
 def _as_levels(column: Column) -> Column:
-    if column.is_discrete or not column.survey.is_whole:
+    if column.is_discrete or not column.profile.is_whole:
         return column
     return column.but(kind="ordinal", guessed=True)
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from mgraph.errors import MGraphError, Name, check_known
+from mgraph._runtime.errors import MGraphError, Name, check_known
 from mgraph.table.column import KINDS, Column
 
 MAX_ORDINAL_LEVELS = 10
@@ -51,13 +51,13 @@ def as_column(name: Name, cells: pd.Series, kind: str | None = None) -> Column:
 
 def _with_kind(column: Column, kind: str | None, declared: str | None) -> Column:
     """`kind` is the caller's word, and `declared` that of the dtype."""
-    name, labels, survey = column.name, column.labels, column.survey
-    if survey.low == -math.inf or survey.high == math.inf:
+    name, labels, profile = column.name, column.labels, column.profile
+    if profile.low == -math.inf or profile.high == math.inf:
         raise MGraphError(
             f"Column {name!r} is infinite in data row {np.isinf(column.values).argmax() + 1}. "
             "Make the cell a number, or missing."
         )
-    at_most_two = survey.at_low + survey.at_high >= survey.observed
+    at_most_two = profile.at_low + profile.at_high >= profile.observed
     if kind == "binary" and not at_most_two:
         raise MGraphError(f"Column {name!r} cannot be binary: it has {column.level_count} values.")
     if kind in ("continuous", "ordinal") and labels and declared == "nominal" and not at_most_two:
@@ -67,9 +67,9 @@ def _with_kind(column: Column, kind: str | None, declared: str | None) -> Column
         )
     if kind := kind or ("binary" if at_most_two else declared):
         return column.but(kind=kind)
-    if survey.is_whole and _ID_NAME.search(str(name)):
+    if profile.is_whole and _ID_NAME.search(str(name)):
         return column.but(kind="nominal", guessed=True)
-    if survey.is_whole and column.level_count <= MAX_ORDINAL_LEVELS:
+    if profile.is_whole and column.level_count <= MAX_ORDINAL_LEVELS:
         return column.but(kind="ordinal", guessed=True)
     return column
 
@@ -136,8 +136,8 @@ def as_numbers(name: Name, distinct: pd.Series, codes: np.ndarray) -> np.ndarray
 
 def reason_to_set_aside(column: Column, wanted: bool) -> str | None:
     """Why no test can use this column. A column that is `wanted` is never taken for an ID."""
-    count, survey = column.count, column.survey
-    if survey.low >= survey.high:
+    count, profile = column.count, column.profile
+    if profile.low >= profile.high:
         return "constant" if count else "empty"
     if wanted:
         return None
@@ -147,7 +147,7 @@ def reason_to_set_aside(column: Column, wanted: bool) -> str | None:
         if all_differ or distinct > max(20, count / (10 if column.guessed else 2)):
             return "an ID" if column.guessed else "free text or an ID"
     elif (
-        survey.is_whole
+        profile.is_whole
         and column.level_count == count > 4
         and not _TIME_NAME.search(str(column.name))
     ):

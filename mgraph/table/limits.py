@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import psutil
 
-from mgraph.errors import MGraphError
+from mgraph._runtime.errors import MGraphError
 from mgraph.table.column import Column
 
 MAX_COLUMNS = 5000

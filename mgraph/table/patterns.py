@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mgraph.errors import Name
+from mgraph._runtime.errors import Name
 from mgraph.table.column import Column
 
 MOST_PATTERNS = 30

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mgraph.errors import Name
+from mgraph._runtime.errors import Name
 from mgraph.table.column import Column
 
 MIN_ROWS = 20
@@ -22,9 +22,9 @@ def find_recodings(
     for column in columns:
         if column.count >= MIN_ROWS:
             # A recoding splits the rows into the same groups, and has the same two extremes.
-            survey = column.survey
-            ends = None if survey.has_ties else frozenset((survey.low_row, survey.high_row))
-            alike[column.count, survey.ties, ends].append(column)
+            profile = column.profile
+            ends = None if profile.has_ties else frozenset((profile.low_row, profile.high_row))
+            alike[column.count, profile.ties, ends].append(column)
 
     recodings = {}
     for group in (group for group in alike.values() if len(group) > 1):
@@ -60,8 +60,8 @@ def find_shared_codes(columns: Sequence[Column]) -> list[tuple[Any, int, list[Na
     """Each code that several columns hold on exactly the same rows, with their count."""
     holders = defaultdict(list)
     for column in columns:
-        survey = column.survey
-        is_heaped = column.is_discrete or max(survey.at_low, survey.at_high) >= MIN_ROWS // 2
+        profile = column.profile
+        is_heaped = column.is_discrete or max(profile.at_low, profile.at_high) >= MIN_ROWS // 2
         if not is_heaped or not 2 < column.level_count <= column.count - MIN_ROWS // 2:
             continue
         # Among measurements, a code lies outside the range of the real values.

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mgraph.compute import gram, in_parallel, slices
-from mgraph.kernels import leaf
+from mgraph._runtime.kernels import leaf
+from mgraph._runtime.threads import gram, in_parallel, slices
 from mgraph.table.column import Column
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 
-from mgraph.errors import MGraphError
+from mgraph._runtime.errors import MGraphError
 from mgraph.graph.graph import Edge, Graph, Node, reverse
 from mgraph.report.plots.layout import Box, Point, lay_out
 from mgraph.report.plots.lettering import SMALL_SIZE, Lettering, label

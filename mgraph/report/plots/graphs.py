@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 from matplotlib.colors import LinearSegmentedColormap, to_hex
 
-from mgraph.errors import MGraphError, as_list, check_known, checks_keywords, is_auto
-from mgraph.files import FilePath
+from mgraph._runtime.errors import MGraphError, as_list, check_known, checks_keywords, is_auto
 from mgraph.graph.graph import Edge, Graph, Node
 from mgraph.graph.indicators import Indicator
 from mgraph.graph.knowledge import Knowledge
 from mgraph.graph.missingness_graph import MGraph
+from mgraph.io.files import FilePath
 from mgraph.report.marks import meanings
 from mgraph.report.plots.diagram import Diagram, Sample
 from mgraph.report.plots.sheet import (
@@ -26,7 +26,7 @@ from mgraph.report.plots.sheet import (
 from mgraph.report.plots.strokes import Look, Pen
 
 if TYPE_CHECKING:
-    from mgraph.result import Result
+    from mgraph.result.result import Result
 
 Entries = list[tuple[Sample, str]]
 

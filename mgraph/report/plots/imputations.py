@@ -12,9 +12,9 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from mgraph.errors import MGraphError, Name, as_list, check_known, checks_keywords
-from mgraph.files import FilePath
+from mgraph._runtime.errors import MGraphError, Name, as_list, check_known, checks_keywords
 from mgraph.imputation.diagnostics import SHOWN, Comparison, compare
+from mgraph.io.files import FilePath
 from mgraph.report.plots.lettering import SMALL_SIZE, Lettering, label
 from mgraph.report.plots.sheet import (
     MUTED,

@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 
-from mgraph.errors import MGraphError, Name, checks_keywords
-from mgraph.files import FilePath
+from mgraph._runtime.errors import MGraphError, Name, checks_keywords
+from mgraph.io.files import FilePath
 from mgraph.report.plots.lettering import SMALL_SIZE, Lettering, label
 from mgraph.report.plots.sheet import (
     BLUE,

@@ -11,8 +11,8 @@ import matplotlib.style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from mgraph.errors import MGraphError
-from mgraph.files import FilePath, known_suffix, replacing
+from mgraph._runtime.errors import MGraphError
+from mgraph.io.files import FilePath, known_suffix, replacing
 from mgraph.report.plots.lettering import (
     FONT_SIZE,
     SMALL_SIZE,

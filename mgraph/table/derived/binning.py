@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mgraph.kernels import kernel
+from mgraph._runtime.kernels import kernel
 from mgraph.table.derived.derivation import DETERMINED, MIN_ROWS, Derivation
 from mgraph.table.table import Table
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mgraph.compute import in_parallel, slices
-from mgraph.kernels import kernel, leaf
+from mgraph._runtime.kernels import kernel, leaf
+from mgraph._runtime.threads import in_parallel, slices
 from mgraph.table.column import Column
 from mgraph.table.derived.derivation import DETERMINED, MIN_ROWS, Derivation
 from mgraph.table.table import PairMoments, Table, moments_of_pair, spread_rows
@@ -32,7 +32,7 @@ def find_linear(table: Table) -> Iterator[Derivation]:
 
 
 def _is_positive(column: Column) -> bool:
-    return column.kind in ("continuous", "ordinal") and column.survey.low > 0
+    return column.kind in ("continuous", "ordinal") and column.profile.low > 0
 
 
 def _in_logs(column: Column, rows: np.ndarray | slice = slice(None)) -> Column:

@@ -1,0 +1,34 @@
+"""Loading a plugin by its entry-point name."""
+
+from collections.abc import Callable, Iterable
+from importlib.metadata import entry_points
+from typing import Any, TypeVar
+
+from mgraph._runtime.errors import MGraphError, unknown
+
+Plugin = TypeVar("Plugin")
+
+
+def load_entry_point(group: str, what: str, name: str, built_in: Iterable[str] = ()) -> Any:
+    installed = entry_points(group=group)
+    matches = [entry for entry in installed if entry.name == name]
+    if not matches:
+        raise MGraphError(unknown(what, name, [*built_in, *sorted(installed.names)]))
+    if len(matches) > 1:
+        sources = " and ".join(match.value for match in matches)
+        raise MGraphError(f"Two packages offer the {what} {name!r}: {sources}.")
+    try:
+        return matches[0].load()
+    except (Exception, SystemExit) as error:
+        raise MGraphError(f"The {what} plugin {name!r} failed to load: {error!r}") from error
+
+
+def try_each(group: str, make: Callable[[str], Plugin]) -> dict[str, Plugin | MGraphError]:
+    """Every plugin of the group by name, or the error that a broken one gives."""
+    found: dict[str, Plugin | MGraphError] = {}
+    for name in sorted(entry_points(group=group).names):
+        try:
+            found[name] = make(name)
+        except MGraphError as error:
+            found[name] = error
+    return found

@@ -1,0 +1,47 @@
+"""Notes: what a run guessed, assumed or could not do, as records that also read as text."""
+
+from collections.abc import Iterable
+from typing import Any, Literal, Self
+
+from mgraph._runtime.errors import Name
+
+Severity = Literal["info", "warning"]
+
+
+class Note(str):
+    """One thing that the user may need to know. It is a string, so it prints as its sentence.
+
+    Programs should look at the `code`, since the words can change between releases.
+
+    Attributes
+    ----------
+    code : str
+        What kind of note this is, such as ``"time-limit"``.
+    severity : {"info", "warning"}
+        A warning puts a conclusion in doubt, and its text says what to do about that.
+    columns : tuple
+        The columns that it is about.
+    figures : dict
+        The numbers and names in its text, for programs to read.
+    """
+
+    code: str
+    severity: Severity
+    columns: tuple[Name, ...]
+    figures: dict[str, Any]
+
+    def __new__(
+        cls,
+        code: str,
+        text: str,
+        columns: Iterable[Name] = (),
+        severity: Severity = "info",
+        **figures: Any,
+    ) -> Self:
+        note = super().__new__(cls, text)
+        note.code, note.severity = code, severity
+        note.columns, note.figures = tuple(columns), figures
+        return note
+
+    def __getnewargs__(self) -> tuple[str, str]:  # type: ignore[override]
+        return self.code, str(self)

@@ -1,0 +1,131 @@
+"""`audit`: what to know about a table, and about its missing values, before any search."""
+
+import csv
+import io
+import shlex
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mgraph._runtime.errors import Name, check_whole, checks_keywords
+from mgraph._runtime.progress import reporting
+from mgraph._runtime.threads import threads
+from mgraph.independence.registry import AUTO
+from mgraph.missingness.causes import Causes, find_causes
+from mgraph.missingness.little import MCARTest, little_test
+from mgraph.result.audit import FRAMES, Audit
+from mgraph.search.pace import Pace, Progress
+from mgraph.table.derived import find_derivations
+from mgraph.table.intake import Intake, as_frame, take_in
+from mgraph.table.missing_codes import find_codes
+from mgraph.table.patterns import common_patterns
+from mgraph.table.recodings import find_shared_codes
+from mgraph.table.table import Table
+
+# The audit has a table of its own for the first, and no edges for the second to be about.
+_NOTES_FOR_DISCOVER = ("The code ", "For the sign of an edge")
+_TIMES = ("date", "datetime", "datetime64", "timedelta", "timedelta64")
+
+
+@checks_keywords
+def audit(
+    data: Any,
+    *,
+    kinds: Mapping[Name, str] | None = None,
+    seed: int = 0,
+    n_jobs: int | None = None,
+    progress: bool | Callable[[Progress], None] | None = None,
+) -> Audit:
+    """Examine a DataFrame, an array or a file. docs/audit.md describes each finding."""
+    check_whole("seed", seed, 0)
+    frame = as_frame(data, kinds)
+    with threads(n_jobs), reporting(progress) as report:
+        intake = take_in(frame, kinds)
+        found: dict[str, Any] = {
+            "columns": _columns(intake),
+            "patterns": [(*p, p[1] / len(frame)) for p in common_patterns(intake.columns)],
+            "missing_codes": _missing_codes(intake, frame),
+            "shared_codes": [
+                (tuple(names), code, rows, " ".join(_option(name, code) for name in names))
+                for code, rows, names in find_shared_codes(intake.usable)
+            ],
+        }
+        mcar, causes = MCARTest(notes=("It needs two usable columns.",)), {}
+        derived: dict[Name, list[list[Name]]] = {}
+        never_together = []
+        if len(intake.usable) > 1:
+            table = intake.table()
+            derivations = find_derivations(table)
+            learned = find_causes(table, AUTO, derivations, Pace(report=report))
+            mcar, causes = little_test(table, derivations, seed), _causes(table, learned)
+            found["gates"] = _gates(table, learned)
+            for column, sources, _ in derivations:
+                derived.setdefault(table.names[column], []).append(_names(table, sources))
+            apart = np.argwhere(np.triu(table.overlap == 0))
+            never_together = [(table.names[a], table.names[b]) for a, b in apart]
+    return Audit(
+        rows=len(frame),
+        **{name: _frame(found.get(name, []), heads) for name, heads in FRAMES.items()},
+        mcar=mcar,
+        missingness_causes=causes,
+        derived=derived,
+        duplicates=intake.recodings,
+        never_together=never_together,
+        notes=[note for note in intake.notes if not note.startswith(_NOTES_FOR_DISCOVER)],
+    )
+
+
+def _frame(rows: list[tuple], heads: list[str]) -> pd.DataFrame:
+    # Names and codes stay as they are: 999 must not become 999.0 for standing beside 99.9.
+    frame = pd.DataFrame(rows, columns=heads, dtype=object)
+    types = {"distinct": int, "missing": int, "rows": int, "share": float}
+    return frame.astype({head: types[head] for head in heads if head in types})
+
+
+def _names(table: Table, columns: Iterable[int]) -> list[Name]:
+    return [table.names[column] for column in columns]
+
+
+def _columns(intake: Intake) -> list[tuple]:
+    return [
+        (c.name, c.kind, c.level_count, np.sum(~c.observed), np.mean(~c.observed),
+         intake.set_aside.get(c.name, ""))
+        for c in intake.columns
+    ]  # fmt: skip
+
+
+def _missing_codes(intake: Intake, frame: pd.DataFrame) -> list[tuple]:
+    return [
+        (column.name, *suspect, _option(column.name, suspect.code))
+        for column, (_, cells) in zip(intake.columns, frame.items(), strict=True)
+        if column.name not in intake.set_aside or column.name in intake.recodings
+        if pd.api.types.infer_dtype(cells) not in _TIMES
+        for suspect in find_codes(column)
+    ]
+
+
+def _option(name: Name, code: object) -> str:
+    """The option that declares a code, as it is typed in a shell."""
+    item = io.StringIO()
+    csv.writer(item, lineterminator="").writerow([code])
+    return f"--missing-codes {shlex.quote(f'{name}={item.getvalue()}')}"
+
+
+def _causes(table: Table, causes: Causes) -> dict[Name, list[Name]]:
+    """A column has a key only if there was something to look at: a gate, or enough cells."""
+    mechanisms = dict(zip(table.names, map(causes.mechanisms.get, table.mask_of), strict=True))
+    return {
+        name: _names(table, mechanism.all_causes)
+        for name, mechanism in mechanisms.items()
+        if mechanism and (mechanism.searched or mechanism.gates)
+    }
+
+
+def _gates(table: Table, causes: Causes) -> list[tuple]:
+    return [
+        (table.names[column], table.names[gate.column], gate.condition, gate.shut.sum())
+        for column in table.incomplete
+        for gate in causes.mechanisms[table.mask_of[column]].gates
+    ]

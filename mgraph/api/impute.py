@@ -1,0 +1,118 @@
+"""`impute`: completed copies of the caller's table."""
+
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mgraph._runtime.errors import Name, check_whole, checks_keywords, is_auto
+from mgraph._runtime.threads import threads
+from mgraph.graph.missingness_graph import MGraph
+from mgraph.imputation.drawing import MIN_OBSERVED, choose, draw_cells
+from mgraph.imputation.registry import Named, get_imputer
+from mgraph.independence.registry import AUTO
+from mgraph.missingness.causes import find_causes
+from mgraph.search.pace import Pace
+from mgraph.table.column import Column
+from mgraph.table.derived import find_derivations
+from mgraph.table.gates import find_gates
+from mgraph.table.intake import Intake, as_frame, take_in
+from mgraph.table.restoring import with_cells
+from mgraph.table.table import Table
+
+
+class Imputations(list[pd.DataFrame]):
+    """The completed tables, with the imputer's name and all that it recorded."""
+
+    imputer: str
+    notes: list[str]
+
+
+@checks_keywords
+def impute(
+    data: Any,
+    *,
+    imputer: Any = "auto",
+    m: int = 20,
+    kinds: Mapping[Name, str] | None = None,
+    seed: int = 0,
+    n_jobs: int | None = None,
+) -> Imputations:
+    """`m` completed DataFrames, with the dtypes, labels, index and observed cells of `data`."""
+    check_whole("m", m, 1)
+    check_whole("seed", seed, 0)
+    frame = as_frame(data, kinds)
+    tables = Imputations()
+    with threads(n_jobs):
+        intake = take_in(frame, kinds)
+        if is_auto(imputer):
+            # People read these tables, so every cell should be a value that really occurs.
+            imputer = get_imputer("selection", base="chained")
+        named = choose(imputer, intake.usable, pooled=m > 1)
+        tables.imputer, tables.notes = named.name, list(intake.notes)
+        if m > 1 and not named.imputer.proper:
+            tables.notes.append("These draws are not proper: pooling them understates variances.")
+        mgraph = mgraph_for(named, intake.usable)
+        for cells in draw_cells(intake.usable, named, m, seed, mgraph, tables.notes):
+            drawn = dict(zip(intake.usable, cells, strict=True))
+            completed = with_cells(frame, intake.columns, drawn | _implied(intake, drawn))
+            completed.columns = data.columns if isinstance(data, pd.DataFrame) else frame.columns
+            tables.append(completed)
+
+    cautions = [
+        f"{column.name} is {intake.set_aside[column.name]}, so its missing cells stay missing."
+        for column, (_, cells) in zip(intake.columns, tables[0].items(), strict=True)
+        if column.name in intake.set_aside and cells.isna().any()
+    ]
+    cautions += [
+        f"{column.name} has one observed value, which now fills all of it."
+        for column in intake.columns
+        if column.level_count == 1 and not column.is_complete
+    ]
+    if follow_ups := _follow_ups(intake.usable):
+        cautions.append(f"Filled even where a gate shows that they do not apply: {follow_ups}.")
+    tables.notes += cautions
+    if sparse := [
+        str(c.name) for c in intake.columns if 0 < c.count < min(MIN_OBSERVED, len(c.values))
+    ]:
+        cautions.append(f"Too few values are observed to model {', '.join(sparse)}.")
+    if cautions:
+        warnings.warn(" ".join(cautions), stacklevel=3)
+    return tables
+
+
+def _follow_ups(columns: list[Column]) -> str:
+    if not columns:
+        return ""
+    table = Table(columns)
+    gates = find_gates(table)
+    return ", ".join(
+        str(name) for name, mask in zip(table.names, table.mask_of, strict=True) if gates.get(mask)
+    )
+
+
+def mgraph_for(named: Named, columns: list[Column]) -> MGraph | None:
+    """The learned causes of missingness, if the imputer asks for them."""
+    if not (named.imputer.wants_mgraph and columns):
+        return None
+    table = Table(columns)
+    return find_causes(table, AUTO, find_derivations(table), Pace()).mgraph(table)
+
+
+def _implied(intake: Intake, drawn: dict[Column, np.ndarray]) -> dict[Column, np.ndarray]:
+    """The cells of columns that were set aside: a constant's value, or a recoding's match."""
+    by_name = {column.name: column for column in drawn}
+    implied = {}
+    for column in intake.columns:
+        if column.level_count == 1:
+            implied[column] = np.full((~column.observed).sum(), column.levels[0])
+        elif column.name in intake.recodings:
+            original = by_name[intake.recodings[column.name]]
+            known, recoded = original.values[original.order], column.values[original.order]
+            if column.is_discrete:
+                implied[column] = recoded[np.searchsorted(known[:-1], drawn[original])]
+            else:
+                implied[column] = np.interp(drawn[original], known, recoded)
+    return implied

@@ -1,0 +1,82 @@
+"""The score of discrete columns, from counts."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mgraph._runtime.kernels import kernel
+
+
+class MultinomialScore(NamedTuple):
+    """A free distribution of the child in each stratum of its parents."""
+
+    #: Level codes by column. Several versions of the table may stand end to end.
+    codes: np.ndarray
+    levels: np.ndarray
+    #: The rows of one version.
+    rows: int
+    prices: np.ndarray
+    parameter_price: float
+    #: For each column, how much its missing cells inflate a likelihood ratio.
+    inflation: np.ndarray
+
+    @property
+    def batch(self) -> int:
+        return 1 + 10**8 // self.codes.size
+
+
+@kernel
+def around(score: MultinomialScore, child: int, parents: np.ndarray, adds: bool) -> np.ndarray:
+    codes, levels, rows, inflation = score.codes, score.levels, score.rows, score.inflation
+    prices, parameter_price = score.prices[child], score.parameter_price
+    length, own = codes.shape[1], levels[child]
+    none: Any = np.int64(0)
+    scores, keys = np.full(len(prices), -np.inf), np.empty(length, np.uint32)
+    is_parent = np.zeros(len(prices), np.bool_)
+    for parent in parents:
+        is_parent[parent] = True
+    for turn in range(len(parents) if adds else 0, len(parents) + 1):
+        dropped = parents[turn] if turn < len(parents) else child
+        # Each interaction is priced by the inflations of its columns, which this product sums.
+        strata, weighted, price = 1.0, (own - 1) * inflation[child] * parameter_price, 0.0
+        for row in range(length):
+            keys[row] = codes[child, row]
+        for parent in parents:
+            if parent != dropped:
+                if strata * levels[parent] <= rows:  # Only required parents can exceed this.
+                    step = np.uint32(strata * own)
+                    for row in range(length):
+                        keys[row] += step * codes[parent, row]
+                    strata *= levels[parent]
+                weighted *= 1 + (levels[parent] - 1) * inflation[parent]
+                price += prices[parent]
+        cells = int(strata) * own
+        scores[dropped] = (
+            _log_likelihood(keys, codes[child], none, cells, own) * rows - weighted - price
+        )
+        for column in range(len(prices) if adds else 0):
+            if column == child or is_parent[column] or prices[column] == np.inf:
+                continue
+            cost = (
+                weighted * (1 + (levels[column] - 1) * inflation[column]) + price + prices[column]
+            )
+            if -cost > scores[child] and strata * levels[column] <= rows:  # Else no fit would pay.
+                fit = _log_likelihood(keys, codes[column], cells, cells * levels[column], own)
+                scores[column] = fit * rows - cost
+    return scores
+
+
+@kernel
+def _log_likelihood(keys: np.ndarray, digits: np.ndarray, step: int, cells: int, own: int) -> float:
+    """Twice the mean log-likelihood of the child, whose level is each key's lowest digit."""
+    counts = np.zeros(cells, np.int32)
+    for row in range(len(keys)):
+        counts[keys[row] + np.uint32(step) * np.uint32(digits[row])] += 1
+    total = 0.0
+    for start in range(0, cells, own):
+        stratum = 0
+        for count in counts[start : start + own]:
+            stratum += count
+            total += count * np.log(count) if count else 0.0
+        total -= stratum * np.log(stratum) if stratum else 0.0
+    return 2 * total / len(keys)

@@ -1,0 +1,1 @@
+"""What an m-graph lets us recover from the observed cells, and what they can test."""

@@ -1,0 +1,1 @@
+"""Reading and writing files: tables, study files, graphs and saved results."""

@@ -1,0 +1,74 @@
+"""Opening files, and writing them so that a failure never leaves half of one."""
+
+import os
+import uuid
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, TextIO
+
+from mgraph._runtime.errors import MGraphError, check_known
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+FilePath = str | os.PathLike[str]
+
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def known_suffix(path: FilePath, suffixes: Collection[str]) -> str:
+    suffix = Path(path).suffix.lower()
+    check_known(f"suffix for {path}:", [suffix], suffixes)
+    return suffix
+
+
+@contextmanager
+def opened_as_text(path: FilePath, encoding: str | None = None) -> Iterator[TextIO]:
+    check_readable(path)
+    try:
+        text = Path(path).open(encoding=encoding or "utf-8-sig")  # noqa: SIM115
+    except (LookupError, TypeError) as error:
+        raise MGraphError(f"Unknown encoding {encoding!r}.") from error
+    try:
+        with text:
+            yield text
+    except UnicodeError as error:
+        raise MGraphError(
+            f"{path} is not {encoding or 'utf-8'} text. If it is a CSV file, give its "
+            "`encoding`, such as cp1252 or utf-16."
+        ) from error
+
+
+def check_readable(path: FilePath) -> None:
+    try:
+        Path(path).open("rb").close()
+    except OSError as error:
+        raise MGraphError(f"Cannot read {path}: {error.strerror}.") from error
+    except (TypeError, ValueError) as error:
+        raise MGraphError(f"A file is read from a path, not from {path!r}.") from error
+
+
+@contextmanager
+def replacing(path: FilePath) -> Iterator[Path]:
+    """Yield a scratch path, which takes the place of `path` once the block has succeeded."""
+    target = Path(path).resolve()
+    scratch = target.with_name(f".{uuid.uuid4().hex}{target.suffix}")
+    try:
+        yield scratch
+        scratch.replace(target)
+    except OSError as error:
+        raise MGraphError(f"Cannot write {path}: {error.strerror or error}.") from error
+    finally:
+        with suppress(OSError):
+            scratch.unlink()
+
+
+def as_spreadsheet_text(cell: object) -> object:
+    """Keep a spreadsheet from running a user's text as a formula."""
+    return f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA_STARTS) else cell
+
+
+def write_csv(frame: "pd.DataFrame", path: FilePath) -> None:
+    with replacing(path) as scratch:
+        frame.to_csv(scratch, index=False)

@@ -1,0 +1,80 @@
+"""Graphs to and from the files of other programs: DOT, GraphML, dagitty and Tetrad text."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from mgraph._runtime.errors import MGraphError, check_known, checks_keywords
+from mgraph.graph.graph import Graph
+from mgraph.graph.missingness_graph import MGraph
+from mgraph.io.files import FilePath, known_suffix, replacing
+from mgraph.io.graphs import dagitty, dot, graphml, tetrad
+from mgraph.io.graphs.export import prepare
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+#: The format that each suffix stands for.
+SUFFIXES = {
+    ".dot": "dot",
+    ".gv": "dot",
+    ".graphml": "graphml",
+    ".dagitty": "dagitty",
+    ".txt": "tetrad",
+    ".tetrad": "tetrad",
+}
+_WRITERS = {
+    "dot": dot.write,
+    "graphml": graphml.write,
+    "dagitty": dagitty.write,
+    "tetrad": tetrad.write,
+}
+_READERS = {"graphml": graphml.read, "dagitty": dagitty.read, "tetrad": tetrad.read}
+
+
+@checks_keywords
+def write_graph(
+    graph: Graph | MGraph,
+    path: FilePath,
+    *,
+    format: str | None = None,
+    kind: str | None = None,
+    edge_attributes: "pd.DataFrame | None" = None,
+) -> None:
+    """Write a graph in `format`, or in the one that the path's suffix stands for.
+
+    `kind` is "dag", "pdag", "mag" or "pag"; by default the graph's own, or else the marks decide.
+    `edge_attributes` has the columns `source` and `target`, and its other columns go on the edges
+    in DOT and GraphML.
+    """
+    text = _WRITERS[_format(path, format)](prepare(graph, kind, edge_attributes))
+    with replacing(path) as scratch:
+        scratch.write_text(text, encoding="utf-8", newline="\n")
+
+
+@checks_keywords
+def read_graph(path: FilePath, *, format: str | None = None) -> Graph | MGraph:
+    """Read dagitty, Tetrad text or GraphML. A file that marks latent nodes gives an `MGraph`."""
+    format = _format(path, format)
+    if format not in _READERS:
+        raise MGraphError(
+            f"DOT is only written. To read {path} as dagitty, whose language is much like it, "
+            "pass format='dagitty'."
+        )
+    try:
+        graph, latent = _READERS[format](Path(path).read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise MGraphError(f"Cannot read {path}: {error.strerror}.") from error
+    except UnicodeDecodeError as error:
+        raise MGraphError(f"Cannot read {path}: it is not UTF-8 text. Save it as that.") from error
+    except MGraphError as error:
+        raise MGraphError(f"Cannot read {path} as {format}. {error}") from error
+    return (
+        MGraph(graph.edges, latent=latent, nodes=graph.nodes, kind=graph.kind) if latent else graph
+    )
+
+
+def _format(path: FilePath, format: str | None) -> str:
+    if format is not None:
+        check_known("graph format", [format], _WRITERS)
+        return format
+    return SUFFIXES[known_suffix(path, SUFFIXES)]

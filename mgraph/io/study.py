@@ -1,0 +1,116 @@
+"""Study files: one TOML file with a table's path, its reading options and the knowledge."""
+
+import inspect
+import itertools
+import re
+import tomllib
+from collections.abc import Collection, Iterable, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from mgraph._runtime.errors import MGraphError, Name, as_list, check_known, checks_keywords
+from mgraph.graph.knowledge import Knowledge
+from mgraph.io.files import FilePath, opened_as_text
+from mgraph.io.graphs.tetrad_knowledge import parse_tetrad_knowledge
+from mgraph.io.tables.reading import ATTRS, codes_by_column, read_table
+
+READING = list(inspect.signature(read_table).parameters)[1:]
+KNOWING = ["tiers", "required", "forbidden"]
+
+
+class Study(NamedTuple):
+    data: pd.DataFrame
+    knowledge: Knowledge
+
+
+def read_study(path: FilePath, *, file: FilePath | None = None, **options: Any) -> Study:
+    """The table and the knowledge that a study file describes. See docs/files.md.
+
+    `file` and the `options` of `read_table` take the place of the study file's. Those that are
+    given by column do so for their own columns alone.
+    """
+    file, options = reading_plan(path, file, options)
+    data = read_table(file, **options)
+    return Study(data, knowledge_about(data, path))
+
+
+def reading_plan(
+    path: FilePath, file: FilePath | None, overrides: Mapping[str, Any]
+) -> tuple[Path, dict[str, Any]]:
+    """The table's path and the options for `read_table`."""
+    study = _read_toml(path)
+    if file is None and not isinstance(study.get("file"), str):
+        raise MGraphError(f'{path} names no table. Add file = "…" to it, or give the table too.')
+    options = {name: study[name] for name in READING if name in study}
+    codes = codes_by_column(options.get("missing_codes"))
+    options["missing_codes"] = {... if name == "*" else name: codes[name] for name in codes}
+    for name, value in overrides.items():
+        if name == "missing_codes":
+            value = codes_by_column(value)
+        if isinstance(value, Mapping) and isinstance(options.get(name), Mapping):
+            options[name] = {**options[name], **value}
+        elif value is not None:
+            options[name] = value
+    return Path(path).parent / study["file"] if file is None else Path(file), options
+
+
+@checks_keywords
+def read_knowledge(path: FilePath, *, columns: Iterable[Name] | None = None) -> Knowledge:
+    """Read a study file (.toml), or knowledge in Tetrad's format.
+
+    A `*` in a name stands for any text, and needs the `columns` to match: a DataFrame will do.
+    """
+    by_text = None if columns is None else {str(name): name for name in as_list(columns)}
+
+    def expand(written: Name) -> list[Name]:
+        text = str(written)
+        if by_text is not None and text in by_text:
+            return [by_text[text]]
+        if "*" not in text:
+            return [written]
+        if by_text is None:
+            raise MGraphError(f"{path} has the wildcard {text!r}. Give the `columns` to match.")
+        pattern = re.compile(".*".join(map(re.escape, text.split("*"))), re.DOTALL)
+        if matches := [name for name in by_text.values() if pattern.fullmatch(str(name))]:
+            return matches
+        raise MGraphError(f"The wildcard {text!r} in {path} matches no column.")
+
+    def arrows(pairs: Iterable[tuple[Name, Name]]) -> list[tuple[Name, Name]]:
+        every = (pair for a, b in pairs for pair in itertools.product(expand(a), expand(b)))
+        return [(cause, effect) for cause, effect in dict.fromkeys(every) if cause != effect]
+
+    if Path(path).suffix.lower() != ".toml":
+        with opened_as_text(path) as text:
+            return parse_tetrad_knowledge(text, str(path), expand)
+    study = _read_toml(path)
+    written = Knowledge(**{key: study.get(key) for key in KNOWING})
+    tiers = [[name for some in map(expand, tier) for name in some] for tier in written.tiers]
+    return Knowledge(tiers, arrows(written.required), arrows(written.forbidden))
+
+
+def knowledge_about(data: pd.DataFrame, path: FilePath) -> Knowledge:
+    """The knowledge in `path`, less what it says of columns that `read_table` left unread."""
+    in_file = [*data, *data.attrs.get(ATTRS, {}).get("unread", ())]
+    knowledge = read_knowledge(path, columns=in_file)
+    knowledge.check_names(in_file)
+    return _restricted(knowledge, set(data))
+
+
+def _restricted(knowledge: Knowledge, names: Collection[Name]) -> Knowledge:
+    return Knowledge(
+        [[name for name in tier if name in names] for tier in knowledge.tiers],
+        [(a, b) for a, b in knowledge.required if a in names and b in names],
+        [(a, b) for a, b in knowledge.forbidden if a in names and b in names],
+    )
+
+
+def _read_toml(path: FilePath) -> dict[str, Any]:
+    try:
+        with opened_as_text(path) as text:
+            study = tomllib.loads(text.read())
+    except tomllib.TOMLDecodeError as error:
+        raise MGraphError(f"{path} is not a study file in TOML: {error}.") from error
+    check_known(f"key in {path}:", study, ["file", *READING, *KNOWING])
+    return study

@@ -1,0 +1,1 @@
+"""The strategies for missing values. Each supplies the rows, weights or imputations to use."""

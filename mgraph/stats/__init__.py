@@ -1,0 +1,1 @@
+"""Statistical building blocks, which take arrays and return arrays."""
