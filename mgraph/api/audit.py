@@ -13,12 +13,13 @@ from mgraph._runtime.errors import Name, check_whole, checks_keywords
 from mgraph._runtime.progress import reporting
 from mgraph._runtime.threads import threads
 from mgraph.independence.registry import AUTO
+from mgraph.io.frames import as_frame
 from mgraph.missingness.causes import Causes, find_causes
 from mgraph.missingness.little import MCARTest, little_test
 from mgraph.result.audit import FRAMES, Audit
 from mgraph.search.pace import Pace, Progress
 from mgraph.table.derived import find_derivations
-from mgraph.table.intake import Intake, as_frame, take_in
+from mgraph.table.intake import Intake, take_in
 from mgraph.table.missing_codes import find_codes
 from mgraph.table.patterns import common_patterns
 from mgraph.table.recodings import find_shared_codes

@@ -13,12 +13,13 @@ from mgraph.graph.recoverability.testable import Implication
 from mgraph.independence.contingency import ContingencyTest
 from mgraph.independence.questions import padded, untestable
 from mgraph.independence.registry import AUTO, check_kinds, get_test
+from mgraph.io.frames import as_frame
 from mgraph.missingness.causes import as_spline
 from mgraph.missingness.strategies.deletion import testwise, unless_determined
 from mgraph.missingness.strategies.strategy import DEFAULT_M, Strategy
 from mgraph.table.column import Column
 from mgraph.table.derived import find_derivations
-from mgraph.table.intake import Intake, as_frame, take_in
+from mgraph.table.intake import Intake, take_in
 from mgraph.table.table import Table
 
 

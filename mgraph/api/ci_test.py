@@ -19,8 +19,9 @@ from mgraph.api import plan as choices
 from mgraph.independence.contingency import ContingencyTest
 from mgraph.independence.questions import padded
 from mgraph.independence.registry import check_kinds, get_test
+from mgraph.io.frames import as_frame
 from mgraph.missingness.strategies.strategy import DEFAULT_M, Strategy
-from mgraph.table.intake import as_frame, take_in
+from mgraph.table.intake import take_in
 from mgraph.table.table import Table
 
 

@@ -25,6 +25,7 @@ from mgraph.api.order_search import search_orders
 from mgraph.graph.knowledge import Knowledge
 from mgraph.independence.contingency import ContingencyTest
 from mgraph.independence.registry import check_kinds, describe, get_test
+from mgraph.io.frames import as_frame
 from mgraph.missingness.causes import find_causes
 from mgraph.missingness.penalty import choose_score
 from mgraph.missingness.strategies.strategy import DEFAULT_M, STRATEGIES, Strategy
@@ -34,7 +35,7 @@ from mgraph.search.boss import DEFAULT_RESTARTS
 from mgraph.search.colliders import RULES
 from mgraph.search.pace import Pace, Progress
 from mgraph.table.derived import find_derivations
-from mgraph.table.intake import as_frame, take_in
+from mgraph.table.intake import take_in
 from mgraph.table.table import Table
 
 SEARCHES = ("auto", "pc", "fci", "boss")

@@ -13,12 +13,13 @@ from mgraph.graph.missingness_graph import MGraph
 from mgraph.imputation.drawing import MIN_OBSERVED, choose, draw_cells
 from mgraph.imputation.registry import Named, get_imputer
 from mgraph.independence.registry import AUTO
+from mgraph.io.frames import as_frame
 from mgraph.missingness.causes import find_causes
 from mgraph.search.pace import Pace
 from mgraph.table.column import Column
 from mgraph.table.derived import find_derivations
 from mgraph.table.gates import find_gates
-from mgraph.table.intake import Intake, as_frame, take_in
+from mgraph.table.intake import Intake, take_in
 from mgraph.table.restoring import with_cells
 from mgraph.table.table import Table
 

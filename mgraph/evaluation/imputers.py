@@ -22,8 +22,9 @@ from mgraph.api.impute import mgraph_for
 from mgraph.imputation.drawing import choose, draw_cells
 from mgraph.imputation.registry import Named
 from mgraph.io.files import FilePath
+from mgraph.io.frames import as_frame
 from mgraph.table.column import Column
-from mgraph.table.intake import as_frame, take_in
+from mgraph.table.intake import take_in
 
 MEASURES = ["bias", "mse", "accuracy", "g_mean", "auc", "total_loss"]
 

@@ -28,11 +28,12 @@ from mgraph.imputation.drawing import DEFAULT_IMPUTER, MIN_OBSERVED
 from mgraph.imputation.protocol import Imputer, IncompleteTable
 from mgraph.imputation.registry import resolve
 from mgraph.independence.registry import get_test
+from mgraph.io.frames import as_frame
 from mgraph.missingness.strategies.pooling import is_poolable
 from mgraph.missingness.strategies.strategy import DEFAULT_M, Strategy
 from mgraph.result.result import Result
 from mgraph.search.pace import Progress
-from mgraph.table.intake import as_frame, take_in
+from mgraph.table.intake import take_in
 
 ALPHAS = (0.001, 0.01, 0.05)
 SHIFTS = (-1.0, -0.5, -0.25, 0.25, 0.5, 1.0)

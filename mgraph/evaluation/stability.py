@@ -19,10 +19,10 @@ from mgraph._runtime.progress import reporting
 from mgraph.api.discover import discover
 from mgraph.evaluation.jobs import cluster, run_jobs
 from mgraph.graph.graph import reverse
+from mgraph.io.frames import as_frame
 from mgraph.io.saved import MARK_COLUMNS, STABILITY_COLUMNS
 from mgraph.result.result import Result
 from mgraph.search.pace import Progress
-from mgraph.table.intake import as_frame
 
 SHARE = 1 - 1 / math.e
 IMPUTATIONS = 6

@@ -14,7 +14,8 @@ from mgraph._runtime.errors import MGraphError, Name, as_list, check_known, chec
 from mgraph.graph.knowledge import Knowledge
 from mgraph.io.files import FilePath, opened_as_text
 from mgraph.io.graphs.tetrad_knowledge import parse_tetrad_knowledge
-from mgraph.io.tables.reading import ATTRS, codes_by_column, read_table
+from mgraph.io.tables.reading import codes_by_column, read_table
+from mgraph.table.intake import ATTRS
 
 READING = list(inspect.signature(read_table).parameters)[1:]
 KNOWING = ["tiers", "required", "forbidden"]

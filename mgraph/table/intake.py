@@ -1,59 +1,24 @@
 """From the caller's data to typed columns, and from those to the ones that a search can use."""
 
 import numbers
-import os
 import re
-from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from mgraph._runtime.errors import MGraphError, Name, check_known, check_mapping
-from mgraph.io.tables.reading import ATTRS, read_table
+from mgraph._runtime.errors import MGraphError, Name, check_known
 from mgraph.table.column import MAX_DUMMIES, Column
 from mgraph.table.kinds import as_column, reason_to_set_aside
-from mgraph.table.limits import check_columns, check_size
+from mgraph.table.limits import check_size
 from mgraph.table.recodings import find_recodings, find_shared_codes
 from mgraph.table.table import Table
 
-
-def as_frame(data: Any, kinds: Mapping[Name, str] | None = None) -> pd.DataFrame:
-    """The data with usable, distinct column names. An array's columns are X1, X2 and so on."""
-    check_mapping("kinds", kinds)
-    if isinstance(data, str | os.PathLike):
-        return read_table(data, kinds=kinds)
-    if not isinstance(data, pd.DataFrame):
-        if not isinstance(data, np.ndarray | list) or not _is_rectangular(data):
-            raise MGraphError(
-                "The data must be a DataFrame, a two-dimensional array or a path, "
-                f"not this {type(data).__name__}."
-            )
-        # Column by column in memory, as every later pass reads it.
-        is_plain = isinstance(data, np.ndarray) and not np.ma.isMaskedArray(data)
-        data = pd.DataFrame(np.asfortranarray(data) if is_plain else data, copy=False)
-        data = data.infer_objects()
-        data.columns = [f"X{number}" for number in range(1, data.shape[1] + 1)]
-    names = [_as_name(label) for label in data.columns]
-    check_columns(len(names))
-    for name, count in Counter(map(str, names)).items():
-        if count > 1:
-            raise MGraphError(f"{count} columns are named {name!r}. Give each its own name.")
-    if not len(data):
-        raise MGraphError("The table has no rows.")
-    return data.set_axis(pd.Index(names, dtype=object), axis="columns")
+ATTRS = "mgraph"
+"""The key in `DataFrame.attrs` under which stated kinds and the reader's notes travel."""
 
 
-def _is_rectangular(data: np.ndarray | list) -> bool:
-    try:
-        return np.ndim(data) == 2
-    except ValueError:
-        return False
-
-
-def _as_name(label: object) -> Name:
+def as_name(label: object) -> Name:
     return int(label) if isinstance(label, numbers.Integral) else str(label)
 
 
@@ -90,7 +55,7 @@ def take_in(
         frame = frame.copy(deep=False)
         frame.attrs = {}
     stated = {**from_file.get("kinds", {}), **(kinds or {})}
-    columns = [as_column(_as_name(name), cells, stated.get(name)) for name, cells in frame.items()]
+    columns = [as_column(as_name(name), cells, stated.get(name)) for name, cells in frame.items()]
     wanted = {*stated, *named}
     reasons = [reason_to_set_aside(column, column.name in wanted) for column in columns]
     set_aside = {c.name: reason for c, reason in zip(columns, reasons, strict=True) if reason}

@@ -21,9 +21,7 @@ from mgraph.io.files import FilePath, check_readable
 from mgraph.io.tables.cleaning import Cleaner
 from mgraph.io.tables.contents import Contents, IsText
 from mgraph.table.column import KINDS
-
-ATTRS = "mgraph"
-"""The key in `DataFrame.attrs` under which stated kinds and the reader's notes travel."""
+from mgraph.table.intake import ATTRS
 
 # By name, so that a format's library is loaded only for a file in that format.
 _TEXT = ("delimited", "read_delimited")

@@ -15,6 +15,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from mgraph._runtime.errors import MGraphError, Name, as_list, check_known, checks_keywords
 from mgraph.imputation.diagnostics import SHOWN, Comparison, compare
 from mgraph.io.files import FilePath
+from mgraph.io.frames import as_frame
 from mgraph.report.plots.lettering import SMALL_SIZE, Lettering, label
 from mgraph.report.plots.sheet import (
     MUTED,
@@ -26,7 +27,7 @@ from mgraph.report.plots.sheet import (
     is_result,
 )
 from mgraph.report.wording import counted
-from mgraph.table.intake import as_frame, take_in
+from mgraph.table.intake import take_in
 from mgraph.table.kinds import as_column
 
 MOST_PANELS = 100

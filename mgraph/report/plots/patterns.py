@@ -10,6 +10,7 @@ from matplotlib.path import Path
 
 from mgraph._runtime.errors import MGraphError, Name, checks_keywords
 from mgraph.io.files import FilePath
+from mgraph.io.frames import as_frame
 from mgraph.report.plots.lettering import SMALL_SIZE, Lettering, label
 from mgraph.report.plots.sheet import (
     BLUE,
@@ -22,7 +23,7 @@ from mgraph.report.plots.sheet import (
     is_result,
 )
 from mgraph.report.wording import counted, percent
-from mgraph.table.intake import as_frame, take_in
+from mgraph.table.intake import take_in
 from mgraph.table.patterns import Pattern, common_patterns
 
 MOST_COLUMNS = 200

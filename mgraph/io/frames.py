@@ -1,0 +1,47 @@
+"""Whatever a caller gives as data, which may be a path or an array, as a DataFrame."""
+
+import os
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mgraph._runtime.errors import MGraphError, Name, check_mapping
+from mgraph.io.tables.reading import read_table
+from mgraph.table.intake import as_name
+from mgraph.table.limits import check_columns
+
+
+def as_frame(data: Any, kinds: Mapping[Name, str] | None = None) -> pd.DataFrame:
+    """The data with usable, distinct column names. An array's columns are X1, X2 and so on."""
+    check_mapping("kinds", kinds)
+    if isinstance(data, str | os.PathLike):
+        return read_table(data, kinds=kinds)
+    if not isinstance(data, pd.DataFrame):
+        if not isinstance(data, np.ndarray | list) or not _is_rectangular(data):
+            raise MGraphError(
+                "The data must be a DataFrame, a two-dimensional array or a path, "
+                f"not this {type(data).__name__}."
+            )
+        # Column by column in memory, as every later pass reads it.
+        is_plain = isinstance(data, np.ndarray) and not np.ma.isMaskedArray(data)
+        data = pd.DataFrame(np.asfortranarray(data) if is_plain else data, copy=False)
+        data = data.infer_objects()
+        data.columns = [f"X{number}" for number in range(1, data.shape[1] + 1)]
+    names = [as_name(label) for label in data.columns]
+    check_columns(len(names))
+    for name, count in Counter(map(str, names)).items():
+        if count > 1:
+            raise MGraphError(f"{count} columns are named {name!r}. Give each its own name.")
+    if not len(data):
+        raise MGraphError("The table has no rows.")
+    return data.set_axis(pd.Index(names, dtype=object), axis="columns")
+
+
+def _is_rectangular(data: np.ndarray | list) -> bool:
+    try:
+        return np.ndim(data) == 2
+    except ValueError:
+        return False
