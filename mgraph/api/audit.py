@@ -26,7 +26,7 @@ from mgraph.table.recodings import find_shared_codes
 from mgraph.table.table import Table
 
 # The audit has a table of its own for the first, and no edges for the second to be about.
-_NOTES_FOR_DISCOVER = ("The code ", "For the sign of an edge")
+_NOTES_FOR_DISCOVER = ("shared-code", "upper-level")
 _TIMES = ("date", "datetime", "datetime64", "timedelta", "timedelta64")
 
 
@@ -74,7 +74,7 @@ def audit(
         derived=derived,
         duplicates=intake.recodings,
         never_together=never_together,
-        notes=[note for note in intake.notes if not note.startswith(_NOTES_FOR_DISCOVER)],
+        notes=[note for note in intake.notes if note.code not in _NOTES_FOR_DISCOVER],
     )
 
 

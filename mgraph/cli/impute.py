@@ -2,7 +2,6 @@
 
 import sys
 import warnings
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -18,7 +17,11 @@ from mgraph.io.files import as_spreadsheet_text, write_csv
 if TYPE_CHECKING:
     import pandas as pd
 
+    from mgraph.io.tables.contents import Contents
+
 NUMBER = "imputation"
+PLAIN = r"[-+]?\d*\.?\d*([eE][-+]?\d+)?"
+"""A number as any program reads it."""
 
 
 @arguments.with_groups
@@ -48,13 +51,12 @@ def impute(
         raise MGraphError(f"A column is already named {NUMBER!r}. Put {{}} in the name of --out.")
     with warnings.catch_warnings(action="ignore"):
         tables = mgraph.impute(data, imputer=chosen, m=m, seed=seed, n_jobs=n_jobs)
-    written = read_as_written(source.path, data, source.plan[1])
-    by_column = [_as_text([t[name] for t in tables], data[name], written[name]) for name in data]
-    header = [as_spreadsheet_text(name) for name in data]
-    texts = [
-        pd.DataFrame(dict(zip(header, cells, strict=True)), dtype=object)
-        for cells in zip(*by_column, strict=True)
-    ]
+    texts = _as_texts(
+        tables,
+        data,
+        read_as_written(source.path, source.plan[1]),
+        bool(source.plan[1].get("columns")),
+    )
     if stacked:
         together = pd.concat(dict(enumerate(texts, start=1)), names=[NUMBER]).reset_index(NUMBER)
         write_csv(together, out)
@@ -65,29 +67,67 @@ def impute(
     print(f"Wrote {m} imputations by {tables.imputer} to {out}")
 
 
-def _as_text(columns: "list[pd.Series]", read: "pd.Series", written: "pd.Series") -> list[Any]:
+def _as_texts(
+    tables: "list[pd.DataFrame]", data: "pd.DataFrame", written: "Contents", chosen_only: bool
+) -> "list[pd.DataFrame]":
+    """The completed tables as text, with the unnamed columns and empty rows of the file."""
+    import pandas as pd
+
+    fields = written.fields
+    if chosen_only:
+        fields = [field for name in data for field in fields if field.name == name]
+    by_column = []
+    for field in fields:
+        if name := field.name:
+            cells = data[name] if field.value_labels else field.cells
+            by_column.append(_as_text([t[name] for t in tables], data[name], _spelt(cells)))
+        else:
+            text = _spelt(field.cells)
+            by_column.append(
+                [text.where(text.str.fullmatch(PLAIN), text.map(as_spreadsheet_text))] * len(tables)
+            )
+    header = [as_spreadsheet_text(field.name) for field in fields]
+    every_row = pd.RangeIndex(len(data) + len(written.empty_rows))
+    return [
+        pd.DataFrame(dict(enumerate(cells)), dtype=object)
+        .set_axis(every_row.drop(written.empty_rows))
+        .reindex(every_row)
+        .set_axis(header, axis="columns")
+        for cells in zip(*by_column, strict=True)
+    ]
+
+
+def _spelt(cells: "pd.Series") -> "pd.Series":
+    text = cells.astype(object).where(cells.notna(), "").astype(str).str.strip()
+    return text.str.removesuffix(".0") if cells.dtype.kind == "f" else text
+
+
+def _as_text(columns: "list[pd.Series]", read: "pd.Series", text: "pd.Series") -> list[Any]:
     """One column of each table. Observed cells stay as written, with an ID's leading zeros."""
-    seen, text = read.notna(), written.str.strip()
+    seen = read.notna()
     dtype = read.cat.categories.dtype if read.dtype == "category" else read.dtype
-    spell: Callable[[Any], Any] = _spell_number
     if dtype.kind in "iuf":
         # Numbers with other marks, such as a decimal comma, are all respelt.
-        plain = text.str.fullmatch(r"[-+]?\d*\.?\d*([eE][-+]?\d+)?") & seen
+        plain = text.str.fullmatch(PLAIN) & seen
         numbers = read.astype(float)
         plain &= (text.where(plain).astype(float) - numbers).abs() <= 1e-9 * numbers.abs()
-        text = text.where(plain, numbers[~plain].map(spell))
+        text = text.where(plain, numbers[~plain].map(_spell_number))
     elif dtype.kind in "mM":
         # Dates are all respelt as ISO 8601, so that a column has one form.
         spelt = (c.astype(str).str.removeprefix("0 days ").where(c.notna()) for c in columns)
         return [column.to_numpy(object) for column in spelt]
     else:
         text = text.map(as_spreadsheet_text)
-        # Each label is spelt as the file first spells it: TRUE, say, and not True.
-        spell = dict(zip(read[seen][::-1], text[seen][::-1], strict=True)).get
+    # An imputed value is spelt as the file first spells it: TRUE, say, and not True.
+    spellings = dict(zip(read[seen].tolist()[::-1], text[seen][::-1], strict=True))
     holes, copies = ~seen.to_numpy(), []
     for column in columns:
         copies.append(text.to_numpy(object, copy=True))
-        copies[-1][holes] = [spell(cell) for cell in column[holes].tolist()]
+        imputed = column[holes]
+        copies[-1][holes] = [
+            "" if is_missing else spellings.get(cell) or _spell_number(cell)
+            for cell, is_missing in zip(imputed.tolist(), imputed.isna(), strict=True)
+        ]
     return copies
 
 

@@ -10,15 +10,15 @@ from mgraph.table.column import Column
 BINS = 20
 MOST_LEVELS = 20
 SHOWN = 5
-"""The imputations that a result keeps a histogram of."""
+"""A result keeps histograms of this many imputations."""
 
 
 class Comparison(NamedTuple):
     """Shares of the cells in each bin. The outer bins of a continuous column hold its tails too."""
 
-    #: The levels of a discrete column; else empty.
+    #: The levels of a discrete column, with the rare ones pooled as "other".
     labels: list[str]
-    #: The bounds of a continuous column's bins; else empty.
+    #: The bounds of a continuous column's bins.
     edges: list[float]
     observed: list[float]
     #: One list for each imputation.
@@ -31,7 +31,8 @@ def compare(column: Column, draws: Sequence[np.ndarray]) -> Comparison:
     labels, edges = [], np.empty(0)
     if column.kind == "nominal" or (column.is_discrete and column.level_count <= MOST_LEVELS):
         counts = np.bincount(column.codes[column.observed])
-        shown = np.sort(np.argsort(-counts, kind="stable")[:MOST_LEVELS])
+        commonest = np.argsort(-counts, kind="stable")[:MOST_LEVELS]
+        shown = np.sort(commonest[column.may_show[commonest]])
         labels = [str(column.label(value)) for value in column.levels[shown]]
         labels += ["other"] * (len(shown) < len(counts))
         place = np.full(len(counts), len(shown))

@@ -1,6 +1,7 @@
 """Opening files, and writing them so that a failure never leaves half of one."""
 
 import os
+import shutil
 import uuid
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
@@ -51,17 +52,36 @@ def check_readable(path: FilePath) -> None:
 
 @contextmanager
 def replacing(path: FilePath) -> Iterator[Path]:
-    """Yield a scratch path, which takes the place of `path` once the block has succeeded."""
+    """Yield a scratch path, which takes the place of `path` once the block has succeeded.
+
+    A file that is overwritten keeps its permissions.
+    """
     target = Path(path).resolve()
     scratch = target.with_name(f".{uuid.uuid4().hex}{target.suffix}")
     try:
+        if overwrites := target.exists():
+            scratch.touch(0o600)  # Nobody else may read it while it is being written.
         yield scratch
+        if overwrites:
+            _copy_permissions(target, scratch)
         scratch.replace(target)
     except OSError as error:
         raise MGraphError(f"Cannot write {path}: {error.strerror or error}.") from error
     finally:
         with suppress(OSError):
             scratch.unlink()
+
+
+def _copy_permissions(old: Path, new: Path) -> None:
+    status = old.stat()
+    if new.stat().st_gid != status.st_gid:
+        try:
+            os.chown(new, -1, status.st_gid)
+        except PermissionError:  # The old group's rights must not pass to another group.
+            new.chmod(status.st_mode & 0o707)
+            return
+    shutil.copystat(old, new)  # Unlike the mode alone, this carries access control lists.
+    os.utime(new)
 
 
 def as_spreadsheet_text(cell: object) -> object:

@@ -27,10 +27,28 @@ class Study(NamedTuple):
 
 
 def read_study(path: FilePath, *, file: FilePath | None = None, **options: Any) -> Study:
-    """The table and the knowledge that a study file describes. See docs/files.md.
+    """Read the table and the knowledge that a study file describes.
 
-    `file` and the `options` of `read_table` take the place of the study file's. Those that are
-    given by column do so for their own columns alone.
+    Parameters
+    ----------
+    path : str or path
+        The study file, in TOML.
+    file : str or path, optional
+        A table to read in place of the one that the study file names.
+    **options
+        Options of `read_table`, which take the place of the study file's. Those that are given
+        by column do so for their own columns alone.
+
+    Returns
+    -------
+    data : pandas.DataFrame
+        The table.
+    knowledge : Knowledge
+        The tiers and arrows, for the columns that were read.
+
+    Examples
+    --------
+    >>> data, knowledge = mgraph.read_study("study.toml")  # doctest: +SKIP
     """
     file, options = reading_plan(path, file, options)
     data = read_table(file, **options)
@@ -59,9 +77,19 @@ def reading_plan(
 
 @checks_keywords
 def read_knowledge(path: FilePath, *, columns: Iterable[Name] | None = None) -> Knowledge:
-    """Read a study file (.toml), or knowledge in Tetrad's format.
+    """Read background knowledge from a study file (.toml), or from a file in Tetrad's format.
 
-    A `*` in a name stands for any text, and needs the `columns` to match: a DataFrame will do.
+    Parameters
+    ----------
+    path : str or path
+        The file.
+    columns : list or pandas.DataFrame, optional
+        The names to match wildcards against. A ``*`` in a name stands for any text.
+
+    Returns
+    -------
+    Knowledge
+        The tiers, and the required and forbidden arrows.
     """
     by_text = None if columns is None else {str(name): name for name in as_list(columns)}
 

@@ -1,1 +1,1 @@
-"""Typed columns and their masks, reading files, and the structure that a table shows."""
+"""Typed columns and their masks, and the structure that a table shows."""

@@ -13,7 +13,10 @@ from mgraph.table.profile import Profile
 KINDS = ("continuous", "binary", "ordinal", "nominal")
 
 MAX_DUMMIES = 63
-"""Beyond this, a nominal column's rarest levels share one dummy: moments cost its square."""
+"""Past this many, the rarest levels share one dummy, since the cost grows with the square."""
+
+MIN_ROWS_TO_SHOW = 5
+"""A label that fewer rows hold may be one person's own words, so no result or audit shows it."""
 
 
 class Basis(NamedTuple):
@@ -47,7 +50,7 @@ class Column:
 
     @property
     def count(self) -> int:
-        """The observed cells."""
+        """The number of observed cells."""
         return self.profile.observed
 
     @property
@@ -112,8 +115,14 @@ class Column:
             return self.labels[int(value)]
         return int(value) if float(value).is_integer() else float(value)
 
+    @property
+    def may_show(self) -> np.ndarray:
+        """For each level, whether an output may name it. Amounts are no labels, so they may."""
+        is_amount = self.labels is None and self.kind != "nominal"
+        return (np.bincount(self.codes[self.observed]) >= MIN_ROWS_TO_SHOW) | is_amount
+
     def but(self, **fields: Any) -> "Column":
-        """The same values, and all that is cached of them, with another kind or basis."""
+        """A copy with another kind or basis, which shares the values and what is cached of them."""
         twin = object.__new__(Column)
         vars(twin).update(vars(self), **fields)
         return twin

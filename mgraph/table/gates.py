@@ -16,7 +16,7 @@ from mgraph.table.column import Column
 from mgraph.table.table import Table
 
 EVIDENCE = 20.0
-"""A stretch with no observation is a gate if its chance is below exp(-EVIDENCE)."""
+"""A run of rows with no observed value is a gate if its chance is below exp(-EVIDENCE)."""
 
 NARROWEST = 0.003
 """The least share of the rows that a range must hold to be a gate."""
@@ -26,6 +26,7 @@ MISSING, OBSERVED, SHUT = 0, 1, 2
 
 @dataclass(frozen=True)
 class Gate:
+    #: The position of the column that decides whether the follow-up is asked.
     column: int
     #: The rows in which the follow-up does not apply.
     shut: np.ndarray
@@ -61,7 +62,7 @@ def _gates(table: Table, mask: int, first: np.ndarray, later: np.ndarray) -> Ite
     state = table.masks[mask].astype(np.uint8)
     observed = int(state.sum())
     candidates = np.flatnonzero(first & (table.mask_of != mask)).tolist()
-    # Each gate must explain rows that wider ones do not, which drops their stand-ins.
+    # Each gate must explain rows that wider ones do not, so a proxy of a gate is not listed too.
     while (open_rows := np.count_nonzero(state != SHUT)) > observed:
         found = [_gate(table.columns[j], j, state, observed / open_rows) for j in candidates]
         if not (gates := [gate for gate in found if gate]):
@@ -92,7 +93,8 @@ def _gate(column: Column, index: int, state: np.ndarray, observed_share: float) 
         rate = others[OBSERVED] / (others[OBSERVED] + others[MISSING] + 2)
         if -math.log1p(-rate) * tally[never, MISSING].max() < EVIDENCE:
             return None
-        levels = " or ".join(repr(column.label(value)) for value in column.levels[never])
+        shown = [repr(column.label(value)) for value in column.levels[never & column.may_show]]
+        levels = " or ".join(shown + ["a rare label"] * int(len(shown) < never.sum()))
         return Gate(index, never[column.codes] & column.observed, f"{column.name} is {levels}")
 
     start, stop = _shut_range(column.order, column.values, state, observed_share)

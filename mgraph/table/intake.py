@@ -1,13 +1,14 @@
 """From the caller's data to typed columns, and from those to the ones that a search can use."""
 
 import numbers
-import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import pandas as pd
 
 from mgraph._runtime.errors import MGraphError, Name, check_known
+from mgraph._runtime.notes import Note
 from mgraph.table.column import MAX_DUMMIES, Column
 from mgraph.table.kinds import as_column, reason_to_set_aside
 from mgraph.table.limits import check_size
@@ -31,7 +32,7 @@ class Intake:
     set_aside: dict[Name, str]
     #: For each recoding that was set aside, the column that stayed.
     recodings: dict[Name, Name]
-    notes: list[str]
+    notes: list[Note]
 
     def table(self) -> Table:
         if len(self.usable) < 2:
@@ -68,26 +69,29 @@ def take_in(
         set_aside[copy] = f"a one-to-one recoding of {original}"
     usable = [column for column in usable if column.name not in set_aside]
     set_aside = {c.name: set_aside[c.name] for c in columns if c.name in set_aside}
-    notes = [*from_file.get("notes", ()), *_notes(usable)]
-    notes += [
-        f"In {column.name}, {lost} cells of text that hold no number were read as missing."
-        for column, dtype in zip(columns, frame.dtypes, strict=True)
-        if dtype.kind == "O" and (lost := frame[column.name].count() - column.count)
-    ]
-    if "an ID" in set_aside.values():
-        notes.append("To keep a column that was taken for an ID, give its kind in `kinds`.")
-    return Intake(columns, usable, set_aside, recodings, _merged(notes))
+    notes = [*map(_as_note, from_file.get("notes", ())), *_notes(usable)]
+    for column, dtype in zip(columns, frame.dtypes, strict=True):
+        if dtype.kind == "O" and (lost := int(frame[column.name].count() - column.count)):
+            text = (
+                f"In {column.name}, {lost} cells of text that hold no number were read as missing."
+            )
+            notes.append(Note("read-as-missing", text, [column.name], cells=lost))
+    if ids := [name for name, reason in set_aside.items() if reason == "an ID"]:
+        text = "To keep a column that was taken for an ID, give its kind in `kinds`."
+        notes.append(Note("taken-for-id", text, ids))
+    return Intake(columns, usable, set_aside, recodings, notes)
 
 
-def _merged(notes: list[str]) -> list[str]:
-    """What the reader did in many columns, such as reading * as missing, is said once."""
-    places: dict[str, list[str]] = {}
-    for note in notes:
-        if found := re.fullmatch(r"In (.+?)(, .+ read as missing\.)", note):
-            places.setdefault(found[2], []).append(found[1])
-        else:
-            places[note] = []
-    return [f"In {', '.join(names)}{text}" if names else text for text, names in places.items()]
+def as_record(note: Note) -> dict[str, Any]:
+    """The note as plain data, since pandas saves `attrs` as JSON."""
+    return {"text": str(note), **vars(note), "columns": list(note.columns)}
+
+
+def _as_note(record: dict[str, Any] | str) -> Note:
+    if isinstance(record, str):  # The DataFrame was saved by version 0.2.
+        return Note("reading", record)
+    code, text, columns, severity = (record[key] for key in ("code", "text", "columns", "severity"))
+    return Note(code, text, columns, severity, **record["figures"])
 
 
 def _as_levels(column: Column) -> Column:
@@ -96,31 +100,40 @@ def _as_levels(column: Column) -> Column:
     return column.but(kind="ordinal", guessed=True)
 
 
-def _notes(columns: Sequence[Column]) -> list[str]:
-    notes = []
-    if guessed := [str(c.name) for c in columns if c.guessed and c.kind == "ordinal"]:
-        notes.append(
-            f"Guessed to be ordinal, as they hold whole numbers: {', '.join(guessed)}. "
-            "Set `kinds` if they are not."
+def _notes(columns: Sequence[Column]) -> Iterator[Note]:
+    if names := [c.name for c in columns if c.guessed and c.kind == "ordinal"]:
+        text = f"Guessed to be ordinal, as they hold whole numbers: {_joined(names)}."
+        yield Note("guessed-ordinal", f"{text} Set `kinds` if they are not.", names)
+    if names := [c.name for c in columns if c.guessed and c.kind == "nominal"]:
+        text = f"Guessed to be nominal, as they are named like IDs: {_joined(names)}."
+        yield Note("guessed-nominal", text, names)
+    if upper := {c.name: level for c in columns if (level := _upper_level(c))}:
+        levels = _joined(f"{name} = {level}" for name, level in upper.items())
+        yield Note("upper-level", f"For the sign of an edge, the upper level is: {levels}.", upper)
+    for column in columns:
+        if column.kind == "nominal" and column.level_count > MAX_DUMMIES + 1:
+            text = (
+                f"{column.name} has {column.level_count} levels. In tests from moments, all but "
+                f"the {MAX_DUMMIES} commonest count as one."
+            )
+            yield Note("levels-merged", text, [column.name], levels=column.level_count)
+    for code, rows, names in find_shared_codes(columns):
+        text = (
+            f"The code {code!r} is on the same {rows} rows of {_joined(names)}. If it means "
+            "missing or not asked, declare it as a missing code: it makes false edges."
         )
-    if coded := [str(c.name) for c in columns if c.guessed and c.kind == "nominal"]:
-        notes.append(f"Guessed to be nominal, as they are named like IDs: {', '.join(coded)}.")
-    if upper := [
-        f"{column.name} = {label}"
-        for column in columns
-        if column.kind == "binary" and column.labels
-        if str(label := column.label(column.levels[1])).casefold() not in ("yes", "true", "1")
-    ]:
-        notes.append(f"For the sign of an edge, the upper level is: {', '.join(upper)}.")
-    notes += [
-        f"{column.name} has {column.level_count} levels. In tests from moments, all but the "
-        f"{MAX_DUMMIES} commonest count as one."
-        for column in columns
-        if column.kind == "nominal" and column.level_count > MAX_DUMMIES + 1
-    ]
-    notes += [
-        f"The code {code!r} is on the same {rows} rows of {', '.join(map(str, names))}. If it "
-        "means missing or not asked, declare it as a missing code: it makes false edges."
-        for code, rows, names in find_shared_codes(columns)
-    ]
-    return notes
+        yield Note("shared-code", text, names, "warning", rows=rows)
+
+
+def _upper_level(column: Column) -> str | None:
+    """The label that counts as high in a column of two labels, unless that is obvious."""
+    if column.kind != "binary" or not column.labels:
+        return None
+    upper = str(column.label(column.levels[1]))
+    if upper.casefold() in ("yes", "true", "1"):
+        return None
+    return upper if column.may_show[1] else "a rare label"
+
+
+def _joined(names: Iterable[Name]) -> str:
+    return ", ".join(map(str, names))

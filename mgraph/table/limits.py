@@ -12,7 +12,7 @@ MAX_LEVELS = 10_000
 MAX_FEATURES = 10_000
 """A column is one feature, or one for each dummy if it is nominal."""
 BYTES_PER_CELL, BYTES_PER_PAIR = 20, 150
-"""Of features: their values, ranks and masks; their moments and the evidence on each pair."""
+"""A feature's cell needs a value, a rank and a mask. A pair needs moments and test results."""
 
 
 def check_columns(count: int) -> None:

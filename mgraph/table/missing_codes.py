@@ -35,7 +35,7 @@ def find_codes(column: Column) -> Iterator[Suspect]:
     if column.labels is not None:
         reasons = {
             value: "it reads as no answer"
-            for value in levels
+            for value in levels[column.may_show]
             if _NO_ANSWER.fullmatch(str(column.label(value)).strip().casefold())
         }
     else:

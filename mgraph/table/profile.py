@@ -1,4 +1,4 @@
-"""What one pass over a column tells. It spares most measurements a sort."""
+"""Summary statistics from one pass over a column, so that most columns are never sorted."""
 
 from typing import NamedTuple
 
@@ -6,8 +6,8 @@ import numpy as np
 
 from mgraph._runtime.kernels import kernel
 
-GLANCE = 128
-"""Observed values, evenly spaced, that stand for the column."""
+SAMPLE_SIZE = 128
+"""The median and the ties are estimated from this many evenly spaced values."""
 
 
 class Profile(NamedTuple):
@@ -20,7 +20,7 @@ class Profile(NamedTuple):
     at_low: int
     at_high: int
     is_whole: bool
-    #: The rest are of the glance: its median, its distinct values, and whether any repeats.
+    #: The rest describe the sample: its median, its distinct values, and whether any repeats.
     middle: float
     distinct: int
     has_ties: bool
@@ -29,7 +29,7 @@ class Profile(NamedTuple):
 
     @classmethod
     def of(cls, values: np.ndarray) -> "Profile":
-        return cls(*_scan(values), *_glance(values))
+        return cls(*_scan(values), *_scan_sample(values))
 
 
 @kernel
@@ -41,7 +41,7 @@ def _scan(values: np.ndarray) -> tuple[int, float, float, int, int, int, int, bo
             low, low_row = values[row], row
         if values[row] > high:
             high, high_row = values[row], row
-    for row in range(len(values)):  # A loop of its own, since without branches it takes SIMD.
+    for row in range(len(values)):  # This loop has no branches, so the compiler vectorises it.
         value = values[row]
         observed += value == value
         at_low += value == low
@@ -51,10 +51,10 @@ def _scan(values: np.ndarray) -> tuple[int, float, float, int, int, int, int, bo
 
 
 @kernel
-def _glance(values: np.ndarray) -> tuple[float, int, bool, int]:
-    seen, count, step = np.empty(GLANCE), 0, max(1, len(values) // GLANCE)
+def _scan_sample(values: np.ndarray) -> tuple[float, int, bool, int]:
+    seen, count, step = np.empty(SAMPLE_SIZE), 0, max(1, len(values) // SAMPLE_SIZE)
     row = 0
-    while row < len(values) and count < GLANCE:
+    while row < len(values) and count < SAMPLE_SIZE:
         if np.isnan(values[row]):
             row += 1
         else:

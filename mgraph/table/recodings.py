@@ -1,4 +1,4 @@
-"""Columns that repeat each other: whole (a recoding), or in one code (as for "not asked")."""
+"""Columns that are recodings of each other, or that share one code such as "not asked"."""
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence

@@ -18,7 +18,7 @@ class PairMoments(NamedTuple):
     #: Each feature's mask, and the rows that each two masks share.
     mask_of: np.ndarray
     rows: np.ndarray
-    #: Of each feature on each mask's rows. The variance is 0 if it is constant there.
+    #: Each feature's mean and variance on each mask's rows. A constant has a variance of 0.
     mean: np.ndarray
     variance: np.ndarray
 
@@ -34,13 +34,18 @@ def moments_of_pair(moments: PairMoments, a: int, b: int) -> tuple[float, float,
 
 
 SAMPLED_ROWS = 60_000
-"""Beyond twice this, so many rows show any cause of missingness that is strong enough to matter."""
+"""A table with over twice this many rows is sampled when causes of missingness are sought.
+
+The sample shows any cause that is strong enough to matter.
+"""
 BLOCK_CELLS = 2**16
 CONSTANT = 1e-11
 """A variance below this share of the mean square is rounding error."""
 
 
 class Table:
+    """The usable columns, with their masks of observed rows and their shared moments."""
+
     def __init__(self, columns: Sequence[Column]) -> None:
         self.columns = list(columns)
         self.names = [column.name for column in columns]
@@ -57,7 +62,7 @@ class Table:
                 key = np.packbits(column.observed).tobytes()
                 self.mask_of[index] = masks.setdefault(key, (len(masks), column.observed))[0]
         self.masks = np.array([mask for _, mask in masks.values()])
-        #: The masks again, 64 rows to a word.
+        #: The same masks as bits, with 64 rows in each word.
         self.mask_bits = np.array([_pack(mask) for mask in self.masks])
         self.incomplete = np.flatnonzero(self.mask_of)
 

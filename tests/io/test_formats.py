@@ -169,7 +169,7 @@ def test_partly_labelled_numbers_stay_numbers():
     )
     data = mgraph.read_table("t.sav")
     assert data.to_dict("list") == {"age": [31, 99, 45], "twice": ["a (1)", "a (2)", "b"]}
-    assert "99 = Refused" in data.attrs["mgraph"]["notes"][0]
+    assert "some have labels: 99." in take_in(data).notes[0]
     assert cells(mgraph.read_table("t.sav", missing_codes="Refused")["age"]) == [31, None, 45]
 
 

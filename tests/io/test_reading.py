@@ -4,6 +4,7 @@ import pytest
 
 import mgraph
 from mgraph import MGraphError
+from mgraph.table.intake import take_in
 
 CLEAN = "age,weight,mood\n31,70.5,None\n45,,Most\n52,81.25,\n28,64.0,None\n"
 EXPECTED = pd.DataFrame(
@@ -207,4 +208,4 @@ def test_long_files_are_exact_and_regular_to_the_end(read, rng, late):
     data = read(expected.to_csv(index=False, na_rep="?") + late)
     pd.testing.assert_frame_equal(data, expected, check_exact=True)
     data.iloc[0, 0] = 1.0  # Arrow's own memory would refuse this.
-    assert "In y, '?' was read as missing." in data.attrs["mgraph"]["notes"]
+    assert "In y, '?' was read as missing." in take_in(data).notes

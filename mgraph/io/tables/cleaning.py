@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from mgraph._runtime.errors import MGraphError, check_known
+from mgraph._runtime.notes import Note
 from mgraph.io.tables.contents import NO_LABEL, Field
 from mgraph.io.tables.dates import as_dates
 from mgraph.io.tables.labelled import spelt, with_labels
@@ -28,7 +29,7 @@ class Cleaner:
     decimal: str | None
     date_format: str | None
     #: What is assumed along the way is added here.
-    notes: list[str]
+    notes: list[Note]
 
     def clean(self, field: Field) -> pd.Series:
         cells = field.cells
@@ -129,7 +130,7 @@ class Cleaner:
 
     def _note_marks(self, texts: Any) -> None:
         if marks := " and ".join(map(repr, sorted({*texts} - {""}))):
-            self.notes.append(f"In {self.name}, {marks} was read as missing.")
+            self.notes.append(Note("read-as-missing", "", [self.name], marks=marks))
 
     def _in_one_spelling(self, distinct: pd.Series, counts: np.ndarray) -> pd.Series:
         """Spell "Yes", "yes" and "YES." as the commonest of them."""
@@ -137,7 +138,8 @@ class Cleaner:
         if folded.nunique() == distinct.nunique():
             return distinct
         commonest = {folded[i]: distinct[i] for i in np.argsort(-counts, kind="stable")[::-1]}
-        self.notes.append(f"In {self.name}, labels that differ in case or form were read as one.")
+        text = f"In {self.name}, labels that differ in case or form were read as one."
+        self.notes.append(Note("spellings-merged", text, [self.name]))
         return folded.map(commonest)
 
 

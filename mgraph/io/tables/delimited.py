@@ -9,12 +9,14 @@ import io
 import itertools
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.csv
 
 from mgraph._runtime.errors import MGraphError
+from mgraph._runtime.notes import Note
 from mgraph.io.files import FilePath, opened_as_text
 from mgraph.io.tables.contents import NO_LABEL, Contents, Field, IsText, from_arrow
 from mgraph.io.tables.layout import TOTAL, Layout, data_rows, find_layout
@@ -53,13 +55,17 @@ def read_delimited(
 
 
 def read_rows(lines: Lines, layout: Layout, is_text: IsText) -> Contents:
-    skipped, body = list(layout.titles), io.BytesIO()
-    text = io.TextIOWrapper(body, "utf-8", newline="", write_through=True)
-    csv.writer(text).writerows(data_rows(lines, layout, skipped))
-    if not body.tell():
+    skipped = list(layout.titles)
+    rows = list(data_rows(lines, layout, skipped))
+    if not any(rows):
         raise MGraphError(f"{layout.path} has no data rows.")
-    columns = _parse(pa.BufferReader(body.getvalue()), layout, is_text, ",", True).columns
-    return _contents(columns, layout, skipped)
+    width = max(len(layout.names), *map(len, rows))
+    layout = replace(layout, names=layout.names + [""] * (width - len(layout.names)))
+    text = io.StringIO()
+    csv.writer(text).writerows(row + [""] * (width - len(row)) for row in rows if row)
+    columns = _parse(pa.BufferReader(text.getvalue().encode()), layout, is_text, ",", True).columns
+    empty_rows = [position for position, row in enumerate(rows) if not row]
+    return replace(_contents(columns, layout, skipped), empty_rows=empty_rows)
 
 
 def _parse(
@@ -123,14 +129,21 @@ def _is_all_data(table: pa.Table, layout: Layout) -> bool:
 def _contents(columns: list[pa.ChunkedArray], layout: Layout, skipped: list[int]) -> Contents:
     fields, notes = [], []
     if skipped:
-        notes.append(f"Lines skipped as titles or footers: {', '.join(map(str, skipped))}.")
+        text = f"Lines skipped as titles or footers: {', '.join(map(str, skipped))}."
+        notes.append(Note("skipped-lines", text, lines=skipped))
     for position, name in enumerate(layout.names):
         cells = from_arrow(columns.pop(0))
-        # A first column with no name holds row names, and an empty one is a spreadsheet's margin.
-        if not name and not (cells.notna() & (cells.astype(str).str.strip() != "")).any():
-            continue
-        if name or position:
-            fields.append(Field(name or f"column {position + 1}", cells))
-        else:
-            notes.append("The first column has no name, so it was left out as row names.")
+        if name:
+            fields.append(Field(name, cells))
+        elif filled := (cells.notna() & (cells.astype(str).str.strip() != "")).mean():
+            is_remark = filled < 0.5 and not any(layout.names[position:])
+            if is_remark:
+                text = f"Column {position + 1} has no name and few cells, so it was left out."
+                notes.append(Note("remarks", text, position=position + 1))
+            elif not position:
+                text = "The first column has no name, so it was left out as row names."
+                notes.append(Note("row-names", text))
+            fields.append(
+                Field("" if is_remark or not position else f"column {position + 1}", cells)
+            )
     return Contents(fields, notes, layout.decimal)

@@ -6,7 +6,9 @@ from typing import Any
 
 import pandas as pd
 
+from mgraph._runtime.notes import Note
 from mgraph.io.tables.contents import Field
+from mgraph.table.column import MIN_ROWS_TO_SHOW
 
 
 def spelt(code: Any) -> str:
@@ -18,7 +20,7 @@ def with_labels(
     cells: pd.Series,
     kind: str | None,
     missing_codes: Collection[str],
-    notes: list[str],
+    notes: list[Note],
 ) -> pd.Series:
     """A categorical in the order of the codes, or the codes themselves if they are amounts.
 
@@ -36,11 +38,16 @@ def with_labels(
     if not labelled or kind == "continuous":
         return cells
     if len(labelled) < len(codes) and cells.dtype.kind in "iuf" and kind is None:
-        shown = ", ".join(f"{spelt(code)} = {labels[code]}" for code in labelled[:6])
-        notes.append(
+        rows = cells.value_counts()
+        shown = ", ".join(
+            spelt(code) + f" = {labels[code]}" * int(rows[code] >= MIN_ROWS_TO_SHOW)
+            for code in labelled[:6]
+        )
+        text = (
             f"{field.name} is read as numbers, since only some have labels: {shown}"
             f"{', …' * (len(labelled) > 6)}. Put any that mean missing in `missing_codes`."
         )
+        notes.append(Note("partly-labelled", text, [field.name]))
         return cells
     names = [labels.get(code, spelt(code)) for code in codes]
     uses = Counter(names)

@@ -2,6 +2,7 @@
 
 import itertools
 import re
+import statistics
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
@@ -32,6 +33,8 @@ class Layout:
     #: The numbers of the lines that hold titles above the header, or units below it.
     titles: list[int]
     decimal: str | None
+    #: The values that the last column holds in the first rows.
+    last_values: frozenset[str]
 
 
 def find_layout(
@@ -75,13 +78,19 @@ def find_layout(
     if header_row != 0 and rows and _holds_units(rows[0], rows[1:]):
         titles.append(rows[0].start + 1)
         header = header._replace(stop=rows[0].stop)
-    return Layout(path, separator, header, names, titles, decimal)
+    last_values = frozenset(row.cells[-1].strip() for row in rows if len(row.cells) == len(names))
+    return Layout(path, separator, header, names, titles, decimal, last_values)
 
 
 def _find_header(sample: list[Record], width: int, path: str) -> Record:
-    """The first record that is as full as a header; what is above it is a title."""
+    """The first record that is about as full as a header. Whatever is above it is a title."""
     counts = [len(record.filled) for record in sample]
-    enough = max(min(2, max(counts)), max(counts) - 1)
+    # The header may be fuller than most rows. So may a row with a remark beside it, but that row
+    # either looks like data or stands further down.
+    typical = statistics.median_high(counts)
+    top = [record for record in sample if len(record.filled) >= typical][:3]
+    fullest = max([typical, *(len(r.filled) for r in top if not _resembles(r, sample))])
+    enough = max(min(2, fullest), fullest - 1)
     full = [record for record, count in zip(sample, counts, strict=True) if count >= enough]
     wordy = itertools.takewhile(lambda r: not any(map(_NUMBER.fullmatch, r.filled)), full)
     header = next((record for record in wordy if len(record.cells) >= width), full[0])
@@ -91,6 +100,16 @@ def _find_header(sample: list[Record], width: int, path: str) -> Record:
             "line of the names as `header_row`, or 0 if there is none."
         )
     return header
+
+
+def _resembles(record: Record, sample: list[Record]) -> bool:
+    """Whether the record holds a number, or a label that another row has in the same column."""
+    return any(map(_NUMBER.fullmatch, record.filled)) or any(
+        cell == other and cell.strip()
+        for row in sample
+        if row.cells != record.cells
+        for cell, other in zip(record.cells, row.cells, strict=False)
+    )
 
 
 def _is_data(header: Record, rows: list[Record]) -> bool:
@@ -122,8 +141,18 @@ def _counts_up(header: Record) -> bool:
     return header.filled == sorted(set(filter(str.isdecimal, header.filled)), key=int)
 
 
+def _has_remark(row: Record, layout: Layout) -> bool:
+    """Whether the cells past the header are a remark, and not pushed there by a stray separator."""
+    last, *extra = (cell.strip() for cell in row.cells[len(layout.names) - 1 :])
+    if not extra[0]:
+        return True
+    if _NUMBER.fullmatch(extra[0]) or extra[0] in layout.last_values:
+        return False
+    return bool(_NUMBER.fullmatch(last)) or last in layout.last_values
+
+
 def data_rows(lines: Lines, layout: Layout, skipped: list[int]) -> Iterator[list[str]]:
-    """The rows of the table, at its width. Lines that are not data are added to `skipped`."""
+    """The rows of the table, empty ones too. Lines that are not data are added to `skipped`."""
     header, width = layout.header, len(layout.names)
     least = max(index for index, name in enumerate(layout.names) if name) + 1
     may_recur = _counts_up(header)
@@ -132,8 +161,12 @@ def data_rows(lines: Lines, layout: Layout, skipped: list[int]) -> Iterator[list
     after = header.stop
     # Only a quotation that is never closed can take in this last line.
     ended = itertools.chain(lines(), ["\n", "\0"])
-    for record in records(ended, layout.separator, layout.path):
+    for record in records(ended, layout.separator, layout.path, keep_empty=True):
         if record.start < header.stop or record.cells == ["\0"]:
+            continue
+        if not any(map(str.strip, record.cells)):
+            if not footer:
+                yield []
             continue
         if record.cells[-1].endswith("\0"):
             raise MGraphError(f"Line {record.start + 1} of {layout.path} has an unclosed quote.")
@@ -151,13 +184,14 @@ def data_rows(lines: Lines, layout: Layout, skipped: list[int]) -> Iterator[list
         else:
             # Rows that looked like a footer are data if the table goes on after them.
             for row in [*footer, record]:
-                if len(row.cells) < least or any(map(str.strip, row.cells[width:])):
+                is_long = len(row.cells) > width and not _has_remark(row, layout)
+                if len(row.cells) < least or is_long:
                     raise MGraphError(
                         f"Line {row.start + 1} of {layout.path} has {len(row.cells)} fields, but "
                         f"the header on line {header.start + 1} has {width}. Correct the line, "
                         "or give the `separator` or the `header_row`."
                     )
-                yield row.cells[:width] + [""] * (width - len(row.cells))
+                yield row.cells
             footer = []
         after = record.stop
     skipped += [record.start + 1 for record in footer]

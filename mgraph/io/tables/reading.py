@@ -11,17 +11,19 @@ import pandas as pd
 
 from mgraph._runtime.errors import (
     MGraphError,
+    Name,
     as_list,
     check_known,
     check_mapping,
     check_whole,
     checks_keywords,
 )
+from mgraph._runtime.notes import Note
 from mgraph.io.files import FilePath, check_readable
 from mgraph.io.tables.cleaning import Cleaner
 from mgraph.io.tables.contents import Contents, IsText
 from mgraph.table.column import KINDS
-from mgraph.table.intake import ATTRS
+from mgraph.table.intake import ATTRS, as_record
 
 # By name, so that a format's library is loaded only for a file in that format.
 _TEXT = ("delimited", "read_delimited")
@@ -49,12 +51,49 @@ def read_table(
     header_row: int | None = None,
     date_format: str | None = None,
 ) -> pd.DataFrame:
-    """Read a CSV, TSV, Excel, Parquet, Stata, SPSS or SAS file. See docs/files.md.
+    """Read a CSV, TSV, Excel, Parquet, Stata, SPSS or SAS file.
 
-    `missing_codes` is a list for all columns, or a mapping from columns to their lists, in
-    which the key `...` stands for all columns.
-    `levels` gives the order of an ordinal column's labels, lowest first.
-    The file's descriptions of its columns are in `attrs["labels"]`.
+    Parameters
+    ----------
+    path : str or path
+        The file. Its suffix gives the format.
+    columns : list of str, optional
+        Read only these columns, in this order.
+    missing_codes : list or dict, optional
+        Values that mean missing: a list for all columns, or a list for each column, where the
+        key ``...`` stands for all columns.
+    kinds : dict, optional
+        ``"continuous"``, ``"binary"``, ``"ordinal"`` or ``"nominal"``, by column. The kinds
+        travel with the DataFrame.
+    levels : dict, optional
+        The labels of each ordinal column, lowest first.
+    encoding : str, optional
+        The encoding of the file's text. Text files are UTF-8 unless this is given.
+    sheet : str or int, optional
+        A workbook's sheet, by name or by position from 1.
+    separator : str, optional
+        One character, ``"tab"`` or ``"space"``.
+    decimal : {".", ","}, optional
+        The decimal mark.
+    header_row : int, optional
+        The line that holds the names, counted from 1, or 0 if there is none.
+    date_format : str, optional
+        The format of dates that are written as text, such as ``"%d/%m/%Y"``.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The table. The file's descriptions of its columns are in ``attrs["labels"]``.
+
+    Raises
+    ------
+    MGraphError
+        If the file cannot be read, or could be read in two ways. The message names the option
+        that settles it.
+
+    Examples
+    --------
+    >>> data = mgraph.read_table("cohort.csv", missing_codes={"sbp": [0, 999]})  # doctest: +SKIP
     """
     check_mapping("kinds", kinds)
     check_mapping("levels", levels)
@@ -69,7 +108,7 @@ def read_table(
     of_format = (encoding, sheet, separator, decimal, header_row)
     contents = _read(path, as_text.__contains__, dict(zip(_OF_FORMATS, of_format, strict=True)))
 
-    names = Counter(field.name for field in contents.fields)
+    names = Counter(field.name for field in contents.fields if field.name)
     chosen = list(names) if columns is None else as_list(columns)
     codes = codes_by_column(missing_codes)
     everywhere = codes.pop(..., [])
@@ -93,15 +132,16 @@ def read_table(
     }
     coded = [name for name in chosen if fields[name].value_labels and name not in kinds]
     if unordered := [name for name in coded if _has_unordered_levels(cleaned[name])]:
-        notes.append(
+        text = (
             f"Read as nominal, as value labels do not say if there is an order: "
             f"{', '.join(unordered)}. Read one with the kind ordinal to order it by its codes."
         )
+        notes.append(Note("labels-unordered", text, unordered))
     frame = pd.DataFrame(cleaned, copy=False)
     frame.attrs["labels"] = {name: fields[name].label for name in chosen if fields[name].label}
     frame.attrs[ATTRS] = {
         "kinds": {name: kind for name, kind in kinds.items() if name in cleaned},
-        "notes": notes,
+        "notes": [as_record(note) for note in _merged(notes)],
         "unread": [name for name in names if name not in cleaned],
     }
     return frame
@@ -113,13 +153,25 @@ def codes_by_column(missing_codes: Any) -> dict[Any, list[str]]:
     return {name: [str(c).strip() for c in as_list(some)] for name, some in missing_codes.items()}
 
 
-def read_as_written(path: FilePath, read: pd.DataFrame, options: Mapping[str, Any]) -> pd.DataFrame:
-    """The columns that `read_table` gave with these options, as the text that the file holds."""
-    if _READERS.get(Path(path).suffix.lower(), _TEXT) not in (_TEXT, _WORKBOOK):
-        text = read.astype(object).map(str, na_action="ignore").fillna("").astype(str)
-        return text.apply(lambda c: c.str.removesuffix(".0") if read[c.name].dtype == float else c)
-    contents = _read(path, lambda _: True, {name: options.get(name) for name in _OF_FORMATS})
-    return pd.DataFrame({field.name: field.cells for field in contents.fields})
+def _merged(notes: list[Note]) -> list[Note]:
+    """Say once what was done in many columns, such as reading * as missing."""
+    places: dict[str, list[Name]] = {}
+    for note in notes:
+        if note.code == "read-as-missing":
+            places.setdefault(note.figures["marks"], []).extend(note.columns)
+    return [note for note in notes if note.code != "read-as-missing"] + [
+        Note(
+            "read-as-missing",
+            f"In {', '.join(map(str, names))}, {marks} was read as missing.",
+            names,
+        )
+        for marks, names in places.items()
+    ]
+
+
+def read_as_written(path: FilePath, options: Mapping[str, Any]) -> Contents:
+    """The file's columns before any cleaning, with the cells of a text file or a sheet as text."""
+    return _read(path, lambda _: True, {name: options.get(name) for name in _OF_FORMATS})
 
 
 def _read(path: FilePath, is_text: IsText, options: dict[str, Any]) -> Contents:

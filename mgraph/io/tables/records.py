@@ -28,14 +28,16 @@ class Record(NamedTuple):
         return [cell.strip() for cell in self.cells if cell.strip()]
 
 
-def records(lines: Iterable[str], separator: str, path: str) -> Iterator[Record]:
-    """Every record that holds anything."""
+def records(
+    lines: Iterable[str], separator: str, path: str, keep_empty: bool = False
+) -> Iterator[Record]:
+    """Every record that holds anything. `keep_empty` adds those that hold only separators."""
     source = map(str.strip, lines) if separator == " " else lines
     reader = csv.reader(source, delimiter=separator, skipinitialspace=separator != "\t")
     start = 0
     try:
         for cells in reader:
-            if any(map(str.strip, cells)):
+            if any(map(str.strip, cells)) or (keep_empty and len(cells) > 1):
                 yield Record(cells, start, reader.line_num)
             start = reader.line_num
     except csv.Error as error:

@@ -8,6 +8,7 @@ import pandas as pd
 import pyarrow as pa
 
 from mgraph._runtime.errors import MGraphError
+from mgraph._runtime.notes import Note
 from mgraph.io.files import FilePath
 from mgraph.io.tables.contents import Contents, Field, IsText, from_arrow
 
@@ -34,15 +35,15 @@ def read_parquet(path: FilePath, _: IsText) -> Contents:
     }
     fields = []
     for name, column in zip(table.column_names, table.columns, strict=True):
-        if name.startswith("__index_level_"):
-            continue
         if pa.types.is_nested(column.type):
             cells = pd.Series(column.to_pylist(), dtype=object).map(str, na_action="ignore")
         else:
             cells = from_arrow(column)
         if name in ordered and cells.dtype != "category":
             cells = cells.astype(pd.CategoricalDtype(ordered=True))
-        fields.append(Field(name, cells, labels.get(name)))
+        fields.append(
+            Field("" if name.startswith("__index_level_") else name, cells, labels.get(name))
+        )
     return Contents(fields)
 
 
@@ -60,7 +61,7 @@ def read_statistical(path: FilePath, _: IsText, *, encoding: str | None = None) 
             path = catalog  # It is now the file to blame for an error.
             formats = pyreadstat.read_sas7bcat(str(catalog), encoding=encoding)[1].value_labels
             value_labels = {n: formats.get(f) for n, f in meta.variable_to_label.items()}
-            notes.append(f"Value labels were read from {catalog.name}.")
+            notes.append(Note("catalog", f"Value labels were read from {catalog.name}."))
     except (
         pyreadstat.ReadstatError,
         pyreadstat.PyreadstatError,

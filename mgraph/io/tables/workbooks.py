@@ -7,6 +7,7 @@ from typing import Any
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from mgraph._runtime.errors import MGraphError, unknown
+from mgraph._runtime.notes import Note
 from mgraph.io.files import FilePath
 from mgraph.io.tables.contents import Contents, IsText
 from mgraph.io.tables.delimited import read_rows
@@ -41,7 +42,7 @@ def read_workbook(
         text = _as_lines(rows, ",")  # True numbers must not read as thousands beside such text.
     contents = read_rows(lines, layout, is_text)
     if sheet is None and among_several:
-        contents.notes.insert(0, f"The table was read from the sheet {name!r}.")
+        contents.notes.insert(0, Note("sheet", f"The table was read from the sheet {name!r}."))
     return contents
 
 

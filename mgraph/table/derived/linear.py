@@ -12,6 +12,7 @@ from mgraph.table.derived.derivation import DETERMINED, MIN_ROWS, Derivation
 from mgraph.table.table import PairMoments, Table, moments_of_pair, spread_rows
 
 EXACT = 0.995
+"""Above this R², what is left is taken for rounding."""
 WORTH_CHECKING, WORTH_CHECKING_IF_COMPLETE = 0.9, 0.965
 """The screen uses pairwise correlations, which are rough where columns lack different rows."""
 SCREENED_ROWS = 1000
@@ -21,7 +22,7 @@ MAX_SOURCES, MOST_WAYS = 25, 8
 def find_linear(table: Table) -> Iterator[Derivation]:
     for group in _suspects(table):
         yield from _confirm([table.columns[j] for j in group], group)
-    # A relation this tight shows in a few rows, which spares the screen in logs the rest.
+    # A relation this tight shows in a few rows, so the screen in logs uses only a sample.
     if any(is_positive := [_is_positive(column) for column in table.columns]):
         fewest = max(table.overlap.min(), 1)
         rows = spread_rows(table.rows, int(SCREENED_ROWS * table.rows / fewest))
@@ -59,7 +60,7 @@ def _suspects(table: Table) -> list[list[int]]:
 
 @kernel
 def _correlations(moments: PairMoments, features: np.ndarray) -> np.ndarray:
-    """0 where too few rows say anything."""
+    """The pairwise correlations, with 0 for a pair that shares too few rows."""
     correlation = np.empty((len(features), len(features)))
     for i in range(len(features)):
         for j in range(len(features)):
