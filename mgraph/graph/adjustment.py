@@ -53,17 +53,38 @@ def adjustment_set(
     minimal: bool = True,
     kind: str = "auto",
 ) -> Adjustment:
-    """Columns to adjust for, to estimate the total effect of `exposure` on `outcome`.
+    """Find the columns to adjust for, to estimate the total effect of an exposure on an outcome.
 
-    `graph` is a `Graph`, an `MGraph` or a `Result`. The set has no latent, and none of `exclude`.
-    It is as small as can be, unless `minimal` is false: it then has all the usable ancestors.
+    Parameters
+    ----------
+    graph : Graph, MGraph or Result
+        The causal graph. The set is valid in every model that it allows.
+    exposure, outcome : node
+        The cause and the effect.
+    exclude : node or list of nodes, optional
+        Columns that cannot be used. Latent variables and indicators never are.
+    minimal : bool, default True
+        Whether to give the smallest set, or all the usable ancestors.
+    kind : {"auto", "dag", "cpdag", "mag", "pag"}, default "auto"
+        How to read the graph. By default, as its own `kind` or its marks say.
+
+    Returns
+    -------
+    Adjustment
+        True, with the set as `columns`; or false, with the `reason` why there is none.
+
+    Examples
+    --------
+    >>> dag = mgraph.Graph([("age", "smoking"), ("age", "sbp"), ("smoking", "sbp")])
+    >>> mgraph.adjustment_set(dag, "smoking", "sbp")
+    Adjust for age.
     """
     exclude = as_list(exclude)
     question = _Question(graph, exposure, outcome, exclude, kind)
     if obstacle := question.obstacle():
         return Adjustment(reason=obstacle)
     back_door, doubtful = question.back_door_graph()
-    # If any set will do, then all the usable ancestors will.
+    # If any set is valid, then the set of all usable ancestors is valid too.
     ancestors = back_door.ancestors([exposure, outcome]).intersection(question.members.graph.nodes)
     usable = ancestors.difference(question.forbidden, exclude)
     if path := back_door.open_path(exposure, outcome, usable):
@@ -76,7 +97,24 @@ def adjustment_set(
 def is_adjustment_set(
     graph: Any, exposure: Node, outcome: Node, given: Any, *, kind: str = "auto"
 ) -> bool:
-    """Whether adjusting for `given` yields the total effect in every member of the class."""
+    """Say whether adjusting for a set gives the total effect in every model that a graph allows.
+
+    Parameters
+    ----------
+    graph : Graph, MGraph or Result
+        The causal graph.
+    exposure, outcome : node
+        The cause and the effect.
+    given : node, list of nodes or Adjustment
+        The set to adjust for.
+    kind : {"auto", "dag", "cpdag", "mag", "pag"}, default "auto"
+        How to read the graph, as for `adjustment_set`.
+
+    Examples
+    --------
+    >>> mgraph.is_adjustment_set(mgraph.Graph([("x", "m"), ("m", "y")]), "x", "y", ["m"])
+    False
+    """
     given = given.columns if isinstance(given, Adjustment) else as_list(given)
     question = _Question(graph, exposure, outcome, given, kind)
     if question.obstacle() or not question.forbidden.isdisjoint(given):
@@ -108,22 +146,21 @@ class _Question:
         if isinstance(source, MGraph):
             self.forbidden.update(source.latent, source.indicators)
         earlier = self.members.arrows.ancestors([x])
-        for first in self.members.onward[x]:
+        for first in self.members.possible_children[x]:
             paths = self.members.possible_descendants(first, barred=earlier)
             if y in paths and first not in earlier:
                 self.causal[first] = [x, *paths[y]]
                 self.forbidden.update(paths)
 
     def obstacle(self) -> str | None:
-        """What rules out every set before any is tried."""
+        """The reason why no set can be valid, if one shows before any set is tried."""
         members = self.members
         for node in (self.x, self.y):
             if node in self.unjudged.set_aside:
                 return f"{self.unjudged.why_set_aside(node)}."
         if edge := self._selection_edge():
-            return (
-                f"{members.spell(edge)} shows selection bias, which the criterion does not cover."
-            )
+            shown = members.format_path(edge)
+            return f"{shown} shows selection bias, which the criterion does not cover."
         for first, path in sorted(self.causal.items(), key=lambda item: len(item[1])):
             if members.is_unconfounded(self.x, first):
                 continue
@@ -132,7 +169,7 @@ class _Question:
                 "-->": "is not visible: it may hide a confounder",
                 "o->": "may be due to a hidden confounder",
             }.get(members.marks[self.x].get(first), "may point either way")
-            return f"The first edge of {members.spell(path)} {flaw}."
+            return f"The first edge of {members.format_path(path)} {flaw}."
         return None
 
     def _selection_edge(self) -> list[Node]:
@@ -145,13 +182,13 @@ class _Question:
 
     def back_door_graph(self, given: Collection[Node] = ()) -> tuple[Digraph, list[Node]]:
         """The graph without the first edges of causal paths, and the nodes in doubt."""
-        parents, doubtful = self.members.stand_in([self.x, self.y, *given])
+        parents, doubtful = self.members.representative([self.x, self.y, *given])
         for first in self.causal:
             parents[first].remove(self.x)
         return Digraph(parents), doubtful
 
     def explain(self, path: list[Node], doubtful: list[Node]) -> str:
-        shown = self.members.spell([node for node in path if node in self.members.marks])
+        shown = self.members.format_path([node for node in path if node in self.members.marks])
         reason = f"The usable columns cannot block {shown} along with all other non-causal paths."
         if doubtful:
             reason += f" The edges at {doubtful[0]} are in doubt, so every reading was allowed for."
@@ -168,7 +205,7 @@ def _read(source: Any) -> tuple[Graph, Unjudged]:
         return source, Unjudged()
     if isinstance(source, MGraph):
         return source.graph, source.unjudged
-    # A `Result` lives too high up to be imported.
+    # `Result` is defined in a layer above this one, so it is recognised by its attributes.
     if hasattr(source, "options") and isinstance(getattr(source, "graph", None), Graph):
         return source.graph, Unjudged.in_result(source)
     raise MGraphError(

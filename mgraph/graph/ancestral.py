@@ -23,7 +23,27 @@ class Hidden:
 
 @checks_keywords
 def mag(dag: Graph, latent: Any = (), selection: Any = ()) -> Graph:
-    """The MAG of `dag` over the nodes that are neither `latent` nor in `selection`."""
+    """Find the maximal ancestral graph (MAG) that a DAG leaves among its observed nodes.
+
+    Parameters
+    ----------
+    dag : Graph
+        A graph with only ``-->`` edges.
+    latent : node or list of nodes, optional
+        The nodes that are summed out.
+    selection : node or list of nodes, optional
+        The nodes that are conditioned on.
+
+    Returns
+    -------
+    Graph
+        The MAG over the other nodes.
+
+    Examples
+    --------
+    >>> mgraph.mag(mgraph.Graph([("u", "x"), ("u", "y")]), latent="u").mark("x", "y")
+    '<->'
+    """
     check_marks(dag, ["-->"], "mag needs a DAG")
     latent, selection = as_list(latent), as_list(selection)
     arrows = Digraph({node: dag.parents(node) for node in dag.nodes})
@@ -49,7 +69,23 @@ def mag(dag: Graph, latent: Any = (), selection: Any = ()) -> Graph:
 
 @checks_keywords
 def is_m_separated(graph: Graph, x: Any, y: Any, given: Any = ()) -> bool:
-    """Whether `given` blocks every path from `x` to `y`. Each is a node or a list of nodes."""
+    """Say whether a set of nodes blocks every path between two others in an ancestral graph.
+
+    Parameters
+    ----------
+    graph : Graph
+        A DAG or a MAG.
+    x, y : node or list of nodes
+        The ends of the paths.
+    given : node or list of nodes, optional
+        The conditioning set.
+
+    Examples
+    --------
+    >>> graph = mgraph.Graph([("x", "z", "<->"), ("y", "z")])
+    >>> mgraph.is_m_separated(graph, "x", "y"), mgraph.is_m_separated(graph, "x", "y", "z")
+    (True, False)
+    """
     check_marks(graph, ["-->", "<->", "---"], "m-separation needs an ancestral graph")
     xs, ys, zs = checked_query(x, y, given, dict.fromkeys(graph.nodes))
     dag, selection = canonical_dag(graph)

@@ -44,11 +44,23 @@ def find_cycle(arrows: Iterable[tuple[Node, Node]]) -> list[Node]:
 
 
 class Graph:
-    """An immutable graph with at most one edge for each pair, and no directed cycle.
+    """An immutable graph with at most one edge for each pair of nodes, and no directed cycle.
 
-    An edge is `(source, target)` for an arrow, or `(source, target, mark)`.
-    `nodes` sets the order of the nodes, and adds those that have no edge. `kind` is "dag",
-    "cpdag", "mag" or "pag", if that is known. It takes no part in equality.
+    Parameters
+    ----------
+    edges : iterable of tuple
+        Each is ``(source, target)`` for an arrow, or ``(source, target, mark)`` with one of the
+        marks ``-->``, ``---``, ``<->``, ``o->``, ``o-o`` and ``--o``.
+    nodes : iterable, optional
+        Sets the order of the nodes, and adds those that have no edge.
+    kind : {"dag", "cpdag", "mag", "pag"}, optional
+        Says whether an arrow may hide a confounder. It takes no part in equality.
+
+    Examples
+    --------
+    >>> graph = mgraph.Graph([("age", "sbp"), ("sbp", "dbp", "---")])
+    >>> graph.mark("sbp", "age"), graph.neighbours("sbp")
+    ('<--', ['age', 'dbp'])
     """
 
     @checks_keywords
@@ -82,6 +94,7 @@ class Graph:
 
     @property
     def nodes(self) -> list[Node]:
+        """The nodes, in their order."""
         return list(self._marks)
 
     @property
@@ -97,28 +110,69 @@ class Graph:
 
     @property
     def arrows(self) -> list[tuple[Node, Node]]:
+        """The ``-->`` edges, as pairs of cause and effect."""
         return [(source, target) for source, target, mark in self.edges if mark == "-->"]
 
     def kinds_that_fit(self) -> list[str]:
+        """List the kinds of graph that can hold all of these marks, the narrowest first."""
         marks = {edge.mark for edge in self.edges}
         return [kind for kind, allowed in KINDS.items() if marks.issubset(allowed)]
 
     def mark(self, source: Node, target: Node) -> str | None:
-        """The edge read from `source` to `target`, such as "<--"; None if there is none."""
+        """Read the edge between two nodes.
+
+        Parameters
+        ----------
+        source, target : node
+            The edge is read from `source` to `target`.
+
+        Returns
+        -------
+        str or None
+            A mark such as ``"<--"``, or None if there is no edge.
+        """
         check_known("node", (source, target), self._marks)
         return self._marks[source].get(target)
 
     def is_adjacent(self, a: Node, b: Node) -> bool:
+        """Say whether an edge of any kind joins two nodes.
+
+        Parameters
+        ----------
+        a, b : node
+            The nodes, in either order.
+        """
         return self.mark(a, b) is not None
 
     def neighbours(self, node: Node) -> list[Node]:
+        """List the nodes that share an edge of any kind with a node.
+
+        Parameters
+        ----------
+        node : node
+            A node of the graph.
+        """
         check_known("node", [node], self._marks)
         return list(self._marks[node])
 
     def parents(self, node: Node) -> list[Node]:
+        """List the nodes that have a ``-->`` edge into a node.
+
+        Parameters
+        ----------
+        node : node
+            A node of the graph.
+        """
         return [other for other in self.neighbours(node) if self._marks[node][other] == "<--"]
 
     def children(self, node: Node) -> list[Node]:
+        """List the nodes that have a ``-->`` edge from a node.
+
+        Parameters
+        ----------
+        node : node
+            A node of the graph.
+        """
         return [other for other in self.neighbours(node) if self._marks[node][other] == "-->"]
 
     def __eq__(self, other: object) -> bool:
@@ -141,7 +195,13 @@ class Graph:
 
     @classmethod
     def from_networkx(cls, graph: Any) -> "Graph":
-        """Read the `mark` of each arc. With none, one arc is `-->` and an arc each way `---`."""
+        """Convert a networkx graph.
+
+        Parameters
+        ----------
+        graph : networkx.DiGraph
+            Each arc may have a `mark`. With none, one arc is ``-->`` and an arc each way ``---``.
+        """
         edges = [
             (source, target, mark or ("---" if graph.has_edge(target, source) else "-->"))
             for source, target, mark in graph.edges(data="mark")
@@ -167,7 +227,15 @@ class Graph:
 
     @classmethod
     def from_causal_learn(cls, graph: Any, nodes: Sequence[Node] | None = None) -> "Graph":
-        """Read a `GeneralGraph`, or what `pc` returns. `nodes` renames the nodes by position."""
+        """Convert a causal-learn graph.
+
+        Parameters
+        ----------
+        graph : GeneralGraph or CausalGraph
+            The graph, or what causal-learn's `pc` returns.
+        nodes : sequence, optional
+            New names for the nodes, by position.
+        """
         return cls(*read_causal_learn(graph, nodes))
 
 

@@ -26,10 +26,27 @@ class Constraints:
 
 
 class Knowledge:
-    """`tiers` are groups of columns, earliest first: no arrow points into an earlier tier.
+    """What is known before the data: time order, and edges that must or must not be there.
 
-    `required` and `forbidden` are arrows, as (cause, effect). Forbid a pair both ways to rule
-    out any edge between them. A column in no tier is unconstrained.
+    Parameters
+    ----------
+    tiers : list of lists, optional
+        Groups of columns, earliest first. No arrow points into an earlier tier, and a column in no
+        tier is unconstrained.
+    required : list of pairs, optional
+        Arrows, as (cause, effect), that the graph must have.
+    forbidden : list of pairs, optional
+        Arrows that it must not have. Forbid a pair both ways to rule out any edge between them.
+
+    Raises
+    ------
+    MGraphError
+        If the knowledge contradicts itself.
+
+    Examples
+    --------
+    >>> mgraph.Knowledge(tiers=[["age", "sex"], ["sbp"]], forbidden=[("sex", "age")]).names
+    ['age', 'sex', 'sbp']
     """
 
     @checks_keywords
@@ -74,10 +91,23 @@ class Knowledge:
             raise MGraphError(f"Requiring {' and '.join(steps)} contradicts the tiers.")
 
     def check_names(self, columns: Iterable[object]) -> None:
+        """Refuse knowledge that names a column which the table lacks.
+
+        Parameters
+        ----------
+        columns : iterable
+            The names of the table's columns.
+        """
         check_known("column in the knowledge:", self.names, dict.fromkeys(columns))
 
     def constraints(self, columns: Sequence[Name]) -> Constraints:
-        """The knowledge about `columns`. What it says of other columns is left out."""
+        """Turn the knowledge into matrices of required and forbidden arrows, for a search.
+
+        Parameters
+        ----------
+        columns : sequence
+            The names, in the order of the matrices. Knowledge of other columns is left out.
+        """
         size = len(columns)
         place = dict.fromkeys(self.names, size) | {name: i for i, name in enumerate(columns)}
 

@@ -19,7 +19,10 @@ UNTESTED = "-?-"
 
 
 class Members:
-    """`has_latents` is true for a MAG or a PAG. Selection bias is not allowed for."""
+    """The equivalence class of a graph, without selection bias.
+
+    `has_latents` is true for a MAG or a PAG, in which an arrow may hide a confounder.
+    """
 
     def __init__(
         self,
@@ -41,8 +44,7 @@ class Members:
         for a, b in untested:
             self.untested[a].add(b)
             self.untested[b].add(a)
-        #: The nodes that may be children of each node.
-        self.onward = {
+        self.possible_children = {
             a: [b for b, mark in marks.items() if mark in ("-->", "o->", "o-o")]
             + sorted(self.untested[a] - self.arrows.ancestors([a]), key=str)
             for a, marks in self.marks.items()
@@ -54,7 +56,7 @@ class Members:
         )
         self._has_ambiguous_triples = has_ambiguous_triples
 
-    def spell(self, path: list[Node]) -> str:
+    def format_path(self, path: list[Node]) -> str:
         steps = (f" {self.graph.mark(a, b) or UNTESTED} {b}" for a, b in itertools.pairwise(path))
         return f"{path[0]}{''.join(steps)}"
 
@@ -65,7 +67,7 @@ class Members:
         while waiting:
             path = waiting.popleft()
             last = path[-1]
-            for node in self.onward[last]:
+            for node in self.possible_children[last]:
                 if node in barred or node in path[-2:] or (last, node) in seen:
                     continue
                 # A step to a neighbour of the node before has a short cut, or closes a cycle.
@@ -96,7 +98,7 @@ class Members:
                     colliders.append(other)
         return not self.has_latents
 
-    def stand_in(self, nodes: list[Node]) -> tuple[dict[Node, list[Node]], list[Node]]:
+    def representative(self, nodes: list[Node]) -> tuple[dict[Node, list[Node]], list[Node]]:
         """Parents whose separations among `nodes` hold in every member, and the nodes in doubt.
 
         Only the ancestors of `nodes` bear on their separations, so doubts elsewhere are ignored.
@@ -111,7 +113,7 @@ class Members:
         may_hide = every_reading and self.has_latents
         confounded = ("<->", "o->", "o-o", UNTESTED) if may_hide else ("<->",)
         for a, marks in self.marks.items():
-            for b in self.onward[a]:
+            for b in self.possible_children[a]:
                 if every_reading or marks.get(b) != "o-o" or a in self._extension.parents[b]:
                     parents[b].append(a)
             for b, mark in (marks | dict.fromkeys(self.untested[a], UNTESTED)).items():

@@ -27,12 +27,36 @@ class BrokenAssumption(NamedTuple):
 
 
 class MGraph:
-    """Variables and their edges, with the causes of each incomplete variable's missingness.
+    """A causal graph that also holds the causes of each incomplete variable's missingness.
 
-    `edges` are as for `Graph`, and may have the marks of a learned CPDAG or PAG; `<->` is a latent
-    common cause. `missingness` has a key for each incomplete variable. `nodes` adds variables that
-    have no edge. `kind` is as for `Graph`; by default, a DAG or CPDAG unless there are circles.
-    `unjudged` is what the search behind a learned graph left open.
+    Parameters
+    ----------
+    edges : iterable of tuple
+        As for `Graph`. They may have the marks of a learned CPDAG or PAG, and ``<->`` stands for a
+        latent common cause.
+    missingness : mapping, optional
+        Each incomplete variable, with the causes of its missingness.
+    latent : iterable, optional
+        The variables that are never measured.
+    nodes : iterable, optional
+        Adds variables that have no edge.
+    kind : {"dag", "cpdag", "mag", "pag"}, optional
+        As for `Graph`. By default it is a DAG or CPDAG, unless there are circles.
+    unjudged : Unjudged, optional
+        What the search behind a learned graph could not test. A result supplies this.
+
+    Attributes
+    ----------
+    graph : Graph
+        The variables, the latent variables and the indicators. Proxies are left out.
+    variables : list
+        The variables that are not latent.
+
+    Examples
+    --------
+    >>> graph = mgraph.MGraph([("x", "w"), ("y", "w")], missingness={"y": ["w"]})
+    >>> graph.mechanism, graph.spurious_edges()
+    ('MAR', [('x', 'y')])
     """
 
     @checks_keywords
@@ -64,24 +88,39 @@ class MGraph:
         self.variables = [node for node in substantive if node not in self.latent]
         self.unjudged = unjudged or Unjudged()
         kind = stated.kinds_that_fit()[0] if kind is None else kind
-        #: The variables, latents and indicators. Proxies follow from these, and are left out.
         self.graph = Graph([*stated.edges, *hidden], [*substantive, *indicators], kind=kind)
         self.missingness = {name: self.graph.parents(Indicator(name)) for name in causes}
 
     @staticmethod
     def indicator(variable: Node) -> Indicator:
+        """Give the node R_X, which is 1 where X is missing.
+
+        Parameters
+        ----------
+        variable : node
+            The incomplete variable X.
+        """
         return Indicator(variable)
 
     @staticmethod
     def proxy(variable: Node) -> Proxy:
+        """Give the node X*, which is what the table holds of X.
+
+        Parameters
+        ----------
+        variable : node
+            The incomplete variable X.
+        """
         return Proxy(variable)
 
     @property
     def indicators(self) -> list[Indicator]:
+        """The indicator of each incomplete variable."""
         return [Indicator(name) for name in self.missingness]
 
     @property
     def proxies(self) -> list[Proxy]:
+        """The proxy of each incomplete variable."""
         return [Proxy(name) for name in self.missingness]
 
     @cached_property
@@ -97,7 +136,15 @@ class MGraph:
         return Graph([*self.graph.edges, *into], self.graph.nodes, kind=self.graph.kind)
 
     def is_d_separated(self, x: Any, y: Any, given: Any = ()) -> bool:
-        """Whether `given` blocks every path from `x` to `y`. Each is a node or a list of nodes."""
+        """Say whether a set of nodes blocks every path between two others.
+
+        Parameters
+        ----------
+        x, y : node or list of nodes
+            The ends of the paths. Indicators and proxies are nodes too.
+        given : node or list of nodes, optional
+            The conditioning set.
+        """
         xs, ys, zs = checked_query(x, y, given, self._dag.parents)
         if not self._dag.is_consistent:
             warnings.warn(
@@ -108,7 +155,7 @@ class MGraph:
 
     @property
     def mechanism(self) -> str:
-        """ "MCAR", "MAR" or "MNAR"."""
+        """Rubin's class of the missingness: ``"MCAR"``, ``"MAR"`` or ``"MNAR"``."""
         complete = {name for name in self.variables if name not in self.missingness}
         # Open marks among the variables cannot change the answer; those at an indicator can.
         structure = self._structure
@@ -120,7 +167,25 @@ class MGraph:
 
     @checks_keywords
     def recoverability(self, target: Any = None, *, given: Any = ()) -> Verdict:
-        """Whether the incomplete table determines P(target | given); by default, the joint law."""
+        """Decide whether the incomplete table determines P(target | given).
+
+        Parameters
+        ----------
+        target : node or list of nodes, optional
+            By default, all the variables that are not given.
+        given : node or list of nodes, optional
+            The variables to condition on.
+
+        Returns
+        -------
+        Verdict
+            Its `answer` is "yes" with a `formula`, "no" with a `path` as proof, or "unknown".
+
+        Examples
+        --------
+        >>> mgraph.MGraph([("x", "y")], missingness={"y": ["x"]}).recoverability("y").formula
+        P(y) = sum_{x} P(y | x, R_y=0) P(x)
+        """
         self._refuse_proxies()
         targets = None if target is None else as_list(target)
         return recoverability(self._structure, targets, [] if given is None else as_list(given))
@@ -149,7 +214,8 @@ class MGraph:
     def broken_assumptions(self) -> list[BrokenAssumption]:
         """The assumptions of MVPC that this graph breaks, with the nodes that break each.
 
-        Faithfulness and faithful observability are about the law, so no graph can show them.
+        Faithfulness and faithful observability are properties of the distribution, so no graph
+        can show them.
         """
         broken: list[tuple[str, tuple[Node, ...]]] = []
         for source, target in self.graph.arrows:
@@ -216,6 +282,13 @@ class MGraph:
 
     @classmethod
     def from_networkx(cls, graph: Any) -> "MGraph":
+        """Convert a networkx graph, such as `to_networkx` gives.
+
+        Parameters
+        ----------
+        graph : networkx.DiGraph
+            Nodes whose `role` is "latent" become latent variables.
+        """
         latent = [node for node, role in graph.nodes(data="role") if role == "latent"]
         kept = graph.subgraph(node for node in graph if not isinstance(node, Proxy))
         return cls._from_graph(Graph.from_networkx(kept), latent)
@@ -231,7 +304,13 @@ class MGraph:
 
     @classmethod
     def from_causal_learn(cls, graph: Any) -> "MGraph":
-        """Read a `GeneralGraph`. A node "R_x" is the indicator of x, if there is an x."""
+        """Convert a causal-learn graph.
+
+        Parameters
+        ----------
+        graph : GeneralGraph or CausalGraph
+            A node named "R_x" is the indicator of x, if there is an x.
+        """
         peers = getattr(graph, "G", graph).get_nodes()
         names = [node.get_name() for node in peers]
         nodes = [Indicator(n[2:]) if n[:2] == "R_" and n[2:] in names else n for n in names]

@@ -42,16 +42,18 @@ def with_common_causes(graph: Graph) -> Graph:
 
 
 class Structure:
+    """An m-graph's nodes by role, and `dag`, on which its separations are decided."""
+
     def __init__(self, graph: Graph, variables: Iterable[Node], unjudged: Unjudged) -> None:
         self.unjudged = unjudged
-        #: The graph as stated, but for its bidirected edges.
+        #: The graph as stated, with a latent common cause in place of each bidirected edge.
         self.graph = with_common_causes(graph)
         self.variables = set(variables)
         self.indicators: set[Node] = {n for n in graph.nodes if isinstance(n, Indicator)}
         self.incomplete = {n.variable for n in graph.nodes if isinstance(n, Indicator)}
         self.measured = self.variables | self.indicators
         self.latent = set(self.graph.nodes) - self.measured
-        #: The nodes whose edges were given up, and why.
+        #: The nodes whose edges were replaced by one latent cause. `doubt` gives the reason.
         self.unsettled: set[Node] = set()
         self.doubt = ""
 
@@ -107,6 +109,6 @@ class Structure:
         return {Indicator(node) for node in nodes if node in self.incomplete}
 
     def blanket(self, nodes: Collection[Node], among: set[Node]) -> set[Node]:
-        """The least part of `among` that separates `nodes` from the rest of it."""
+        """The Markov blanket: the least part of `among` that separates `nodes` from the rest."""
         others = among.difference(nodes)
         return self.dag.reached(nodes, others) & others

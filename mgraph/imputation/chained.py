@@ -15,7 +15,8 @@ from mgraph.table.column import KINDS
 
 CHAINS = 2
 FEW_MISSING = 0.1
-"""A column that lacks less than this forgets its past at once, so every third sweep will do."""
+"""A column with a smaller share of missing cells converges at once, so it skips two sweeps in
+three."""
 
 
 class ChainedImputer:
@@ -32,13 +33,40 @@ class ChainedImputer:
     burn_in, thin = 8, 3
 
     def model_for(self, variable: Variable) -> ColumnModel | None:
-        """A new model for this column, or None for the default model of its kind."""
+        """Choose the model of one column. This is the method that a subclass overrides.
+
+        Parameters
+        ----------
+        variable : Variable
+            The incomplete column.
+
+        Returns
+        -------
+        ColumnModel or None
+            A new model, or None for the default model of the column's kind.
+        """
         return default_model(variable)
 
     def step_for(
         self, table: IncompleteTable, learned: MGraph | None, rng: np.random.Generator
     ) -> Callable[[ColumnModel, np.ndarray, int, np.ndarray], np.ndarray]:
-        """How one chain redraws a column, from its model, predictors, position and the table."""
+        """Choose how one chain redraws a column. By default it draws from the column's model.
+
+        Parameters
+        ----------
+        table : IncompleteTable
+            The table to complete.
+        learned : MGraph or None
+            The learned causes of missingness, if `wants_mgraph` is true.
+        rng : numpy.random.Generator
+            The chain's source of randomness.
+
+        Returns
+        -------
+        callable
+            It takes the fitted model, the predictors of the missing cells, the column's position
+            and the chain's current table, and returns the new cells.
+        """
         return lambda model, x, column, values: model.draw(x, rng)
 
     def draw(
@@ -48,6 +76,19 @@ class ChainedImputer:
         rng: np.random.Generator,
         learned: MGraph | None = None,
     ) -> Iterator[np.ndarray]:
+        """Yield completed copies of ``table.values``, from the two chains in turn.
+
+        Parameters
+        ----------
+        table : IncompleteTable
+            The table to complete.
+        m : int
+            How many tables to yield.
+        rng : numpy.random.Generator
+            The source of all randomness.
+        learned : MGraph, optional
+            The learned causes of missingness, which are passed to `step_for`.
+        """
         check_whole("burn_in", self.burn_in, 1)
         check_whole("thin", self.thin, 1)
         return interleave([self._chain(table, learned, stream) for stream in rng.spawn(CHAINS)], m)
@@ -92,8 +133,8 @@ class ChainedImputer:
 
 
 def _others(design: np.ndarray, rows: np.ndarray, start: int, stop: int) -> np.ndarray:
-    """These rows, less the features from `start` to `stop`. Most models need one, if only zeros."""
-    # NumPy asks for huge pages, which a kernel's own arrays do not get.
+    """These rows without the features from `start` to `stop`, or zeros if no feature is left."""
+    # The array is made here because NumPy gets it huge pages, which makes the copy quicker.
     others = np.empty((len(rows), max(design.shape[1] - (stop - start), 1)))
     _copy_others(design, rows, start, stop, others)
     return others

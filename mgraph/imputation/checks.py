@@ -1,11 +1,12 @@
 """`check_imputer`: the conformance suite for imputers. Each check is a small named function."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from mgraph._runtime.conformance import run_checks
 from mgraph._runtime.errors import MGraphError
 from mgraph.graph.missingness_graph import MGraph
 from mgraph.imputation.drawing import as_incomplete_table, checked_draws
@@ -13,46 +14,64 @@ from mgraph.imputation.registry import Named, resolve
 from mgraph.table.kinds import as_column
 
 ROWS = 120
+#: How a column of each kind is made from a normal variable.
+MAKERS: dict[str, Callable[[np.ndarray], Any]] = {
+    "continuous": lambda latent: latent,
+    "binary": lambda latent: (latent > np.median(latent)) * 1.0,
+    "ordinal": lambda latent: np.digitize(latent, [-1, 0, 1]) * 1.0,
+    "nominal": lambda latent: np.array(["b", "c", "a"])[np.digitize(latent, [-0.6, 0.6])],
+}
+KNOWN_MODEL_ROWS = 2000
+SLOPE_TOLERANCE, SPREAD_TOLERANCE = 0.35, 0.25
+"""The relative errors that pass. Each is over three standard errors of a correct imputer's."""
 
 
 def check_imputer(imputer: Any) -> list[str]:
-    """Run the checks that the imputer's declarations call for, and return their names.
+    """Check that an imputer keeps its contract, and that its draws are valid on a known model.
 
-    The first to fail raises an `MGraphError`, which names it and the imputer.
+    Parameters
+    ----------
+    imputer : str or Imputer
+        Anything that `impute` takes as its `imputer`.
+
+    Returns
+    -------
+    list of str
+        The names of the checks, which depend on what the imputer declares. All have passed.
+
+    Raises
+    ------
+    MGraphError
+        At the first check that fails. The message names the imputer and the check.
+
+    Examples
+    --------
+    >>> mgraph.check_imputer("mcmc")
+    ['fills_each_of_its_kinds', ..., 'keeps_the_slopes', 'keeps_the_spread']
     """
     named = resolve(imputer)
     kinds = set(named.imputer.kinds)
-    checks: list[tuple[Callable[[Named], None], bool]] = [
-        (fills_each_of_its_kinds, True),
-        (one_seed_gives_one_answer, True),
-        (fills_a_single_column, True),
-        (copes_with_more_columns_than_rows, True),
-        (copes_with_collinear_columns, "continuous" in kinds),
-        (copes_with_large_values, "continuous" in kinds),
-        (copes_with_rare_levels, bool(kinds - {"continuous"})),
-        (proper_draws_vary, named.imputer.proper),
-    ]
-    chosen = [check for check, applies in checks if applies]
-    for check in chosen:
-        try:
-            check(named)
-        except MGraphError as error:
-            raise MGraphError(f"{named.name!r} fails {check.__name__}: {error}") from error
-    return [check.__name__ for check in chosen]
+    checks = {
+        fills_each_of_its_kinds: True,
+        one_seed_gives_one_answer: True,
+        fills_a_single_column: True,
+        copes_with_more_columns_than_rows: True,
+        copes_with_collinear_columns: "continuous" in kinds,
+        copes_with_large_values: "continuous" in kinds,
+        copes_with_rare_levels: bool(kinds - {"continuous"}),
+        proper_draws_vary: named.imputer.proper,
+        keeps_the_slopes: True,
+        keeps_the_spread: named.imputer.proper,
+    }
+    return run_checks(named.name, named, checks)
 
 
 def _example(named: Named, rows: int = ROWS) -> pd.DataFrame:
     """A complete column of each kind, and one with holes of each kind that the imputer fills."""
     rng = np.random.default_rng(0)
     signal = rng.normal(size=rows)
-    makers: dict[str, Callable[[np.ndarray], Any]] = {
-        "continuous": lambda latent: latent,
-        "binary": lambda latent: (latent > np.median(latent)) * 1.0,
-        "ordinal": lambda latent: np.digitize(latent, [-1, 0, 1]) * 1.0,
-        "nominal": lambda latent: np.array(["b", "c", "a"])[np.digitize(latent, [-0.6, 0.6])],
-    }
     frame = pd.DataFrame()
-    for shift, (kind, make) in enumerate(makers.items()):
+    for shift, (kind, make) in enumerate(MAKERS.items()):
         frame[f"complete {kind}"] = make(signal + rng.normal(size=rows))
         if kind in named.imputer.kinds:
             cells = pd.Series(make(signal + rng.normal(size=rows)))
@@ -123,3 +142,47 @@ def proper_draws_vary(named: Named) -> None:
     first, second = _draw(named, _one_column(named), m=2)
     if np.array_equal(first, second):
         raise MGraphError("It declares proper draws, but two tables are the same.")
+
+
+def keeps_the_slopes(named: Named) -> None:
+    """Imputed cells depend on the other columns as the values that they replace did.
+
+    A best guess in place of a draw exaggerates a discrete column's slopes, so an imputer that is
+    not proper has no upper bound.
+    """
+    most = 1 + SLOPE_TOLERANCE if named.imputer.proper else np.inf
+    for kind, slopes, _ in _imputed_over_true(named):
+        if not ((slopes > 1 - SLOPE_TOLERANCE) & (slopes < most)).all():
+            raise MGraphError(
+                f"The imputed cells of a {kind} column have {slopes[0]:.0%} and {slopes[1]:.0%} of "
+                "their true slopes on two other columns. Draw each cell given the rest of its row."
+            )
+
+
+def keeps_the_spread(named: Named) -> None:
+    """Imputed cells scatter about their regression as the values that they replace did."""
+    for kind, _, spread in _imputed_over_true(named):
+        if abs(spread - 1) > SPREAD_TOLERANCE:
+            raise MGraphError(
+                f"The imputed cells of a {kind} column have {spread:.0%} of their true residual "
+                "spread. Add the noise that the model leaves unexplained, and no more."
+            )
+
+
+def _imputed_over_true(named: Named) -> Iterator[tuple[str, np.ndarray, float]]:
+    """For each kind, the slopes and residual spread of imputed cells, as shares of the true ones.
+
+    The column is cut from a − b + noise, and is missing more often where a + b is large.
+    """
+    a, b, noise, chance = np.random.default_rng(0).normal(size=(4, KNOWN_MODEL_ROWS))
+    missing = (a + b) / 3 > chance
+    design = np.column_stack([a, b, np.ones(len(a))])[missing]
+    for kind in (kind for kind in MAKERS if kind in named.imputer.kinds):
+        # Numbered in the latent order, a nominal column's levels have a slope too.
+        true = MAKERS["ordinal" if kind == "nominal" else kind](a - b + noise)
+        cells = np.where(missing, np.nan, true)
+        frame = pd.DataFrame({"b continuous": b, "a continuous": a, kind: cells})
+        versions = np.vstack([true, _draw(named, frame, m=4)[:, :, 2]])[:, missing]
+        slopes, squares, *_ = np.linalg.lstsq(design, versions.T)
+        spread = np.sqrt(squares[1:].mean() / squares[0])
+        yield kind, slopes[:2, 1:].mean(axis=1) / slopes[:2, 0], spread

@@ -15,10 +15,28 @@ class ColumnModel(Protocol):
     """A model of one column given the others. One object serves one column of one chain."""
 
     def fit(self, x: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> None:
-        """Fit anew, on the rows where y is observed. To be proper, draw the parameters too."""
+        """Fit anew, on the rows where the column is observed. To be proper, draw the parameters.
+
+        Parameters
+        ----------
+        x : ndarray
+            The encoded predictors, rows by features.
+        y : ndarray
+            The column's values, or the positions of its levels.
+        rng : numpy.random.Generator
+            The source of all randomness.
+        """
 
     def draw(self, x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """A value of y for each row of x."""
+        """Draw a value of the column for each row.
+
+        Parameters
+        ----------
+        x : ndarray
+            The encoded predictors of the rows where the column is missing.
+        rng : numpy.random.Generator
+            The source of all randomness.
+        """
 
 
 def default_model(variable: Variable) -> ColumnModel:
@@ -30,9 +48,9 @@ def default_model(variable: Variable) -> ColumnModel:
 
 
 def _whitening(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The centre and the matrix that make the columns of x orthonormal, but for a ridge.
+    """The centre and the matrix that make the columns of x orthonormal, up to a ridge penalty.
 
-    The ridge fades as rows outnumber predictors. It keeps collinear or too many of them in check.
+    The penalty steadies a fit with collinear or too many predictors, and fades as rows are added.
     """
     rows, width = x.shape
     centre = np.ones(rows) @ x / rows
@@ -42,9 +60,10 @@ def _whitening(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 class BayesianLinear:
-    """Normal linear regression, with its parameters drawn from their posterior."""
+    """A `ColumnModel`: normal linear regression, with parameters drawn from their posterior."""
 
     def fit(self, x: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> None:
+        """Fit the model and draw its parameters, as `ColumnModel.fit` describes."""
         centre, whiten = _whitening(x)
         self.mean, self.reach = y.mean(), np.ptp(y) or 1
         scaled = (y - self.mean) / self.reach
@@ -57,18 +76,21 @@ class BayesianLinear:
         self.shift = self.spread * rng.normal() / np.sqrt(len(y)) - centre @ self.slopes
 
     def draw(self, x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """Draw a value for each row, as `ColumnModel.draw` describes."""
         noise = self.spread * rng.normal(size=len(x))
         return self.mean + self.reach * (x @ self.slopes + self.shift + noise)
 
 
 class PredictiveMeanMatching(BayesianLinear):
-    """Each cell takes the observed value of a row with a close prediction (Little, 1988)."""
+    """A `ColumnModel`: a cell takes the value of a row with a near prediction (Little, 1988)."""
 
     def fit(self, x: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> None:
+        """Fit the model and draw its parameters, as `ColumnModel.fit` describes."""
         super().fit(x, y, rng)
         self.observed = y
 
     def draw(self, x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """Draw a value for each row, as `ColumnModel.draw` describes."""
         return self.observed[match_donors(self.fitted, x @ self.slopes + self.shift, rng)]
 
 
@@ -94,15 +116,16 @@ def match_donors(donors: np.ndarray, wanted: np.ndarray, rng: np.random.Generato
 
 
 class MultinomialLogit:
-    """Logistic regression on a Bayesian bootstrap, which never leaves a level out.
+    """A `ColumnModel`: logistic regression on a Bayesian bootstrap, which leaves no level out.
 
     A weak normal prior keeps the odds finite where the predictors separate the levels. Each fit
-    starts from the last, which is what makes a long chain affordable.
+    starts from the last, which makes a long chain much quicker.
     """
 
     slopes: np.ndarray | None = None
 
     def fit(self, x: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> None:
+        """Fit the model and draw its parameters, as `ColumnModel.fit` describes."""
         centre, whiten = _whitening(x)
         rows, level = len(y), y.astype(int)
         shares = np.bincount(level) / rows
@@ -147,10 +170,18 @@ class MultinomialLogit:
         self.slopes = basis @ (found.x.reshape(start.shape) * stretch).T
 
     def probabilities(self, x: np.ndarray) -> np.ndarray:
+        """Give the chance of each level in each row, under the last fit.
+
+        Parameters
+        ----------
+        x : ndarray
+            The encoded predictors, rows by features.
+        """
         assert self.slopes is not None
         return special.softmax(x @ self.slopes[1:] + self.slopes[0], axis=1)
 
     def draw(self, x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """Draw a value for each row, as `ColumnModel.draw` describes."""
         return draw_levels(self.probabilities(x), rng)
 
 

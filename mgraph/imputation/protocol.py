@@ -15,40 +15,82 @@ from mgraph.table.column import MAX_DUMMIES
 
 @dataclass(frozen=True, eq=False)
 class Variable:
-    """One column of an `IncompleteTable`."""
+    """One column of an `IncompleteTable`.
+
+    Parameters
+    ----------
+    name : str or int
+        The column's name.
+    kind : {"continuous", "binary", "ordinal", "nominal"}
+        The column's kind.
+    levels : tuple, optional
+        A discrete column's observed levels, in order. Its cells hold positions in this tuple.
+    """
 
     name: Name
-    #: "continuous", "binary", "ordinal" or "nominal".
     kind: str
-    #: A discrete column's observed levels, in order. Its cells hold positions in this tuple.
     levels: tuple[Any, ...] = ()
     _notes: list[str] = field(default_factory=list, repr=False)
 
     def note(self, text: str) -> None:
-        """Record a fallback or a guess about this column. Repeats are reported once."""
+        """Record a fallback or a guess about this column. Repeats are reported once.
+
+        Parameters
+        ----------
+        text : str
+            A sentence that follows the column's name.
+        """
         self._notes.append(f"{self.name}: {text}")
 
 
 @dataclass(frozen=True, eq=False)
 class IncompleteTable:
-    #: Read-only floats, rows by columns, with NaN where a cell is missing.
+    """The table that an imputer is asked to complete.
+
+    Parameters
+    ----------
+    values : ndarray
+        Read-only floats, rows by columns, with NaN where a cell is missing.
+    variables : tuple of Variable
+        A description of each column.
+    notes : list of str, optional
+        What the imputer has recorded with `note`.
+    """
+
     values: np.ndarray
     variables: tuple[Variable, ...]
     notes: list[str] = field(default_factory=list)
 
     def note(self, text: str) -> None:
-        """Record a fallback or a diagnostic, for the user to see."""
+        """Record a fallback or a diagnostic, for the user to see.
+
+        Parameters
+        ----------
+        text : str
+            A whole sentence.
+        """
         self.notes.append(text)
 
     def all_notes(self) -> list[str]:
+        """List the notes on the table and then those on its columns, each once."""
         by_column = (note for variable in self.variables for note in sorted(variable._notes))
         return list(dict.fromkeys([*self.notes, *by_column]))
 
     def encode(self, column: int, cells: np.ndarray) -> np.ndarray:
-        """Cells of one column as predictors of about unit scale, one row for each cell.
+        """Turn cells of one column into predictors of about unit scale.
 
-        A number or an ordinal level is standardised. A nominal one becomes dummies for all but
-        its commonest level. Missing cells stay NaN.
+        Parameters
+        ----------
+        column : int
+            The column's position.
+        cells : ndarray
+            Values of that column. Missing cells stay NaN.
+
+        Returns
+        -------
+        ndarray
+            A row for each cell. A number or an ordinal level is standardised, and a nominal level
+            becomes dummies for all levels but the commonest.
         """
         if self.variables[column].kind != "nominal":
             centre, scale = self._scales[column]
@@ -57,7 +99,15 @@ class IncompleteTable:
         return np.where(np.isnan(cells)[:, None], np.nan, dummies)
 
     def decode(self, column: int, standardised: np.ndarray) -> np.ndarray:
-        """The inverse of `encode`, for a column that is not nominal."""
+        """Undo `encode`, for a column that is not nominal.
+
+        Parameters
+        ----------
+        column : int
+            The column's position.
+        standardised : ndarray
+            Values on the scale that `encode` gives.
+        """
         centre, scale = self._scales[column]
         return centre + scale * standardised
 
@@ -103,16 +153,59 @@ class Imputer(Protocol):
     def draw(
         self, table: IncompleteTable, m: int, rng: np.random.Generator, learned: MGraph | None, /
     ) -> Iterable[np.ndarray]:
-        """Yield `m` completed copies of `table.values`, taking all randomness from `rng`."""
+        """Yield completed copies of ``table.values``.
+
+        Parameters
+        ----------
+        table : IncompleteTable
+            The table to complete. Its observed cells must stay as they are.
+        m : int
+            How many tables to yield.
+        rng : numpy.random.Generator
+            The source of all randomness.
+        learned : MGraph or None
+            The learned causes of missingness, if `wants_mgraph` is true.
+        """
 
 
 def draw_levels(probabilities: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """One level for each row, with chances in proportion to that row's entries."""
+    """Draw one level for each row.
+
+    Parameters
+    ----------
+    probabilities : ndarray
+        Rows by levels. The chances are in proportion to each row's entries.
+    rng : numpy.random.Generator
+        The source of randomness.
+
+    Returns
+    -------
+    ndarray
+        The position of each row's level.
+
+    Examples
+    --------
+    >>> mgraph.draw_levels(np.array([[0, 3], [1, 0]]), np.random.default_rng(0))
+    array([1, 0])
+    """
     cumulative = np.cumsum(probabilities, axis=1)
     return (cumulative <= rng.random((len(cumulative), 1)) * cumulative[:, -1:]).sum(axis=1)
 
 
 def interleave(chains: list[Iterator[np.ndarray]], m: int) -> Iterator[np.ndarray]:
-    """`m` draws, taken in turn from chains that advance side by side on the user's threads."""
+    """Take draws in turn from chains, which advance side by side on the user's threads.
+
+    Parameters
+    ----------
+    chains : list of iterators
+        Each yields tables without end, and has its own random generator.
+    m : int
+        How many draws to yield in all.
+
+    Examples
+    --------
+    >>> list(mgraph.interleave([iter("abc"), iter("xyz")], 3))
+    ['a', 'x', 'b']
+    """
     for start in range(0, m, len(chains)):
         yield from in_parallel(next, chains[: m - start])

@@ -22,7 +22,25 @@ class Named(NamedTuple):
 
 
 def get_imputer(name: str, /, **options: Any) -> Imputer:
-    """The installed imputer of that name, made with these options."""
+    """Make an installed imputer, with options.
+
+    Parameters
+    ----------
+    name : str
+        Its entry point in the group ``mgraph.imputers``, as ``mgraph plugins`` lists it.
+    **options
+        The imputer's own keywords.
+
+    Returns
+    -------
+    Imputer
+        An object to pass as `imputer`.
+
+    Examples
+    --------
+    >>> mgraph.get_imputer("em", fill="mean").proper
+    False
+    """
     factory = load_entry_point(GROUP, "imputer", name)
     if not callable(factory):
         raise MGraphError(f"The imputer plugin {name!r} must be a class or a function.")

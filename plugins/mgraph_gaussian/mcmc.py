@@ -13,7 +13,7 @@ from mgraph_gaussian.model import OVERSHOOT, NormalModel, check_ridge
 CHAINS = 2
 LEAST_SWEEPS, EM_STEPS = 20, 32
 USUAL_THINNING, MOST_THINNING = 9, 27
-"""Beyond the usual, a slow chain gets half of the sweeps that it needs."""
+"""A chain that needs more than the usual sweeps between tables gets half, within these bounds."""
 AUTOCORRELATION = 0.15
 """Tables are taken far enough apart that the slowest parameter keeps no more than this."""
 WORST_R_HAT = 1.3
@@ -23,7 +23,7 @@ Sweep = Callable[[np.ndarray, Parameters], None]
 
 
 class MCMC:
-    """Chains start at the EM fit, whose rate of convergence gives theirs and sets `thin`."""
+    """Data augmentation from the EM fit. The slower EM converges, the larger the default `thin`."""
 
     kinds: tuple[str, ...] = ("continuous",)
     assumptions = "Missing at random; jointly normal."
@@ -42,7 +42,7 @@ class MCMC:
     def sweep_for(
         self, model: NormalModel, learned: mgraph.MGraph | None, rng: np.random.Generator
     ) -> Sweep:
-        """How one chain redraws the missing cells in place. A subclass may know better."""
+        """How one chain redraws the missing cells in place. A subclass may override this."""
         return lambda features, parameters: model.holes.draw(features, parameters, rng)
 
     def draw(

@@ -7,7 +7,7 @@ import mgraph
 from mgraph_gaussian.conditional import Holes, Parameters
 
 LEAST_RIDGE = 1e-9
-"""For each row. It keeps the covariance of collinear columns invertible."""
+"""The smallest prior weight for each row, which keeps collinear columns' covariance invertible."""
 OVERSHOOT = 0.8
 """Each draw of the parameters moves 1 + this times as far, so slow chains mix that much faster."""
 
@@ -32,7 +32,7 @@ class NormalModel:
         self._lacking = self.missing.sum(axis=0)
         self.holes = Holes(self.missing)
         self._empty_rows = [np.flatnonzero(empty) for empty in np.isnan(table.values).T]
-        # A lot when rows are few for the columns, and fading fast as they grow.
+        # The default prior is strong when there are few rows for each column, and fades quickly.
         usual = min(self.width, 4 * self.width**2 / self.rows)
         self.ridge = max(usual if ridge is None else ridge, LEAST_RIDGE * self.rows)
         variance = np.nanvar(features, axis=0)
@@ -70,7 +70,7 @@ class NormalModel:
 
         before = np.linalg.cholesky(colour.T @ last.precision @ colour)
         offset = np.sqrt(self.rows) * before.T @ (whiten @ (last.mean - mean))
-        # Only a chain that has not settled is this far out, where the tails have no digits.
+        # Only a chain that has not converged goes beyond 7, where tail areas lose precision.
         spread = special.ndtri(special.chdtrc(degrees, before.diagonal() ** 2)).clip(-7, 7)
         bartlett = np.tril(relaxed(before))
         np.fill_diagonal(bartlett, np.sqrt(special.chdtri(degrees, special.ndtr(relaxed(spread)))))

@@ -10,7 +10,7 @@ from sklearn.tree import DecisionTreeRegressor
 MANY_ROWS = 5000
 LEAF_ROWS = 5
 PENALTIES = np.geomspace(1, 1e-4, 33)
-"""The price of a leaf, as a share of the root's impurity. Ties go to the first: the least tree."""
+"""The penalties for a leaf, as shares of the root's impurity. A tie goes to the smaller tree."""
 
 
 def grow(

@@ -1,6 +1,7 @@
 """Ordinal trees: CART with the impurity Σ C(k, l) p_k p_l, where C is the cost of a miss.
 
-Both costs are variances in disguise, so a regression tree on the right outputs is an ordinal tree.
+Each cost is the variance of some coding of the levels, so a regression tree on that coding is an
+ordinal tree.
 """
 
 import numpy as np
@@ -75,7 +76,7 @@ class DrawingTree(PrunedTree):
         self.index = AdditiveIndex(x, self.scores[level], resampled)
         x = self.index.appended_to(x)
         self.grow(x, level, resampled, rng)
-        # The splits flatter the rows that chose them, so every observed row is a donor, under new
+        # The splits overfit the rows that chose them, so every observed row is a donor, under new
         # weights. These are never zero, so a level that the sample lacks can still be drawn.
         self.donors = self.tally(self.leaves(x), level, rng.standard_exponential(rows))
 

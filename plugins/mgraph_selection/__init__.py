@@ -14,6 +14,7 @@ import mgraph
 from mgraph_selection.samplers import TiltedChains, TiltedMCMC
 
 HEAP = 0.1
+"""A column with more than this share of its cells at one value is not modelled as normal."""
 ROWS_PER_DUMMY = 20
 
 

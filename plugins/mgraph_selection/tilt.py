@@ -6,7 +6,7 @@ import mgraph
 from mgraph_selection.propensity import Curves
 
 SUREST = 4.6
-"""Odds of 100 to 1. No indicator rules a value out, since its learned causes may be wrong."""
+"""The log odds of an indicator are capped here, at 100 to 1, since its causes may be wrong."""
 
 
 @mgraph.kernel

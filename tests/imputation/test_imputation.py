@@ -58,11 +58,32 @@ def faulty(**members):
     return type("Faulty", (HotDeck,), members)()
 
 
-@pytest.mark.parametrize(
-    "imputer", [*BUNDLED, HotDeck(), KNNImputer(), SimpleImputer(add_indicator=True)]
-)
+@pytest.mark.parametrize("imputer", [*BUNDLED, KNNImputer(add_indicator=True)])
 def test_conformance(imputer):
-    assert "proper_draws_vary" in mgraph.check_imputer(imputer)
+    assert {"keeps_the_slopes", "keeps_the_spread"} <= set(mgraph.check_imputer(imputer))
+
+
+@pytest.mark.parametrize("imputer", [HotDeck(), SimpleImputer(add_indicator=True)])
+def test_draws_from_the_margins_are_not_valid(imputer):
+    with pytest.raises(MGraphError, match="fails keeps_the_slopes"):
+        mgraph.check_imputer(imputer)
+
+
+@pytest.mark.parametrize("factor", [0, 0.5, 1.5])
+def test_draws_with_the_wrong_noise_are_not_valid(factor):
+    class Scaled(mgraph.BayesianLinear):
+        def draw(self, x, rng):
+            self.spread *= factor
+            return super().draw(x, rng)
+
+    class WrongNoise(mgraph.ChainedImputer):
+        kinds = ("continuous",)
+
+        def model_for(self, variable):
+            return Scaled()
+
+    with pytest.raises(MGraphError, match="fails keeps_the_spread"):
+        mgraph.check_imputer(WrongNoise())
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""Formulas in the observed law, which print as they are evaluated."""
+"""Formulas in the probabilities that an incomplete table shows. Each can print and evaluate."""
 
 import itertools
 from collections.abc import Collection, Iterable

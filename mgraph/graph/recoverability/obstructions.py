@@ -1,7 +1,7 @@
 """The structures that prove a law cannot be recovered.
 
-Each proof takes the laws in which only the structure's own edges act, and finds two of them with
-one observed law. Further edges only add laws, so they cannot undo it. Undirected and circled
+Each proof takes the distributions in which only the structure's own edges act, and finds two that
+give the same incomplete table. Further edges cannot undo that. Undirected and circled
 edges may point either way, so they count only where any edge would do.
 """
 

@@ -24,7 +24,7 @@ Found = tuple[Expression, str]
 
 
 def find_formulas(graph: Structure, target: Nodes, given: Nodes) -> Iterator[Found]:
-    """P(target | given), by itself and then from larger laws."""
+    """Formulas for P(target | given): first direct ones, then those that sum over more columns."""
     # A column that was set aside only seems to be independent of the rest, so it must stay.
     asked = target | given
     if asked.intersection(graph.unjudged.set_aside) and asked.isdisjoint(graph.incomplete):
@@ -42,7 +42,10 @@ def find_formulas(graph: Structure, target: Nodes, given: Nodes) -> Iterator[Fou
 
 
 def _auxiliaries(graph: Structure, asked: Nodes) -> Iterator[Nodes]:
-    """Sets to add and then sum over: those that shield the indicators, the cheapest first."""
+    """Sets of nodes that may separate the indicators from `asked`, the smallest first.
+
+    Each is added to the distribution that is recovered, and then summed out.
+    """
     yield set()
     unmasked = {
         name

@@ -35,7 +35,7 @@ class Implication(NamedTuple):
 
 def implications(graph: Structure) -> list[Implication]:
     """One statement for each pair of variables or indicators that is found to have any."""
-    # Most pairs fall to no set, or to the parents of one end: two walks for each node.
+    # The empty set or the parents of one end separate most pairs, so those are tried first.
     usual = {node: _usual_separators(graph, node) for node in graph.measured}
     own = {node: graph.indicators_of([node]) for node in graph.measured}
     found = []

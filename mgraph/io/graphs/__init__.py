@@ -40,11 +40,28 @@ def write_graph(
     kind: str | None = None,
     edge_attributes: "pd.DataFrame | None" = None,
 ) -> None:
-    """Write a graph in `format`, or in the one that the path's suffix stands for.
+    """Write a graph as a file for another program.
 
-    `kind` is "dag", "pdag", "mag" or "pag"; by default the graph's own, or else the marks decide.
-    `edge_attributes` has the columns `source` and `target`, and its other columns go on the edges
-    in DOT and GraphML.
+    Parameters
+    ----------
+    graph : Graph or MGraph
+        The graph. An indicator is written as the node ``R_x``.
+    path : str or path
+        The file, which is replaced whole or not at all.
+    format : {"dot", "graphml", "dagitty", "tetrad"}, optional
+        By default, the format that the path's suffix stands for.
+    kind : {"dag", "pdag", "mag", "pag"}, optional
+        By default, the graph's own kind. If it has none, the marks decide.
+    edge_attributes : DataFrame, optional
+        It has the columns `source` and `target`. Its other columns go on the edges in DOT and
+        GraphML.
+
+    Examples
+    --------
+    >>> graph = mgraph.Graph([("salt", "sbp", "o->")])
+    >>> mgraph.write_graph(graph, "study.dagitty")
+    >>> mgraph.read_graph("study.dagitty") == graph
+    True
     """
     text = _WRITERS[_format(path, format)](prepare(graph, kind, edge_attributes))
     with replacing(path) as scratch:
@@ -53,7 +70,20 @@ def write_graph(
 
 @checks_keywords
 def read_graph(path: FilePath, *, format: str | None = None) -> Graph | MGraph:
-    """Read dagitty, Tetrad text or GraphML. A file that marks latent nodes gives an `MGraph`."""
+    """Read a graph from dagitty code, Tetrad text or GraphML.
+
+    Parameters
+    ----------
+    path : str or path
+        A UTF-8 text file.
+    format : {"graphml", "dagitty", "tetrad"}, optional
+        By default, the format that the path's suffix stands for.
+
+    Returns
+    -------
+    Graph or MGraph
+        An `MGraph` if the file marks any node as latent.
+    """
     format = _format(path, format)
     if format not in _READERS:
         raise MGraphError(

@@ -40,10 +40,26 @@ _SHADES = LinearSegmentedColormap.from_list("stability", ["#a3adb7", "#7d8893", 
 def plot_graph(
     graph: "Result | Graph", path: FilePath | None = None, *, tiers: Any = "auto"
 ) -> Sheet:
-    """Draw a result's graph, or any `Graph`. `path` ends in .png, .svg or .pdf.
+    """Draw a graph in layers, with a legend of its marks.
 
-    `tiers` is a list of lists of nodes, a mapping from titles to such lists, a `Knowledge`, or
-    None for plain layers. By default they are those of the result's knowledge.
+    Parameters
+    ----------
+    graph : Result or Graph
+        What to draw. Where a result has stabilities, they set the widths of the lines.
+    path : str or path, optional
+        A file to save the figure in, which ends in .png, .svg or .pdf.
+    tiers : list of lists, mapping, Knowledge or None, default "auto"
+        The bands to draw the nodes in. A mapping gives each a title, and None draws no bands. By
+        default they are the tiers of the result's knowledge.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The figure, which pyplot does not hold on to.
+
+    Examples
+    --------
+    >>> figure = mgraph.plot_graph(mgraph.Graph([("age", "sbp")]), "graph.svg")
     """
     result = _result(graph, Graph)
     drawn = graph if isinstance(graph, Graph) else graph.graph
@@ -65,7 +81,20 @@ def plot_graph(
 
 @checks_keywords
 def plot_mgraph(mgraph: "Result | MGraph", path: FilePath | None = None) -> Sheet:
-    """Draw a result's m-graph, or any `MGraph`, with an indicator for each incomplete variable."""
+    """Draw an m-graph, with an indicator for each incomplete variable.
+
+    Parameters
+    ----------
+    mgraph : Result or MGraph
+        What to draw.
+    path : str or path, optional
+        A file to save the figure in, which ends in .png, .svg or .pdf.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The figure, which pyplot does not hold on to.
+    """
     result = _result(mgraph, MGraph)
     drawn = mgraph if isinstance(mgraph, MGraph) else mgraph.mgraph
     edges = drawn.graph.edges
@@ -106,7 +135,7 @@ def _marks(edges: Sequence[Edge], result: "Result | None", pen: Pen) -> Entries:
 
 
 def _cautions(result: "Result | None") -> Entries:
-    """A figure travels without its report, so it must say where it could mislead."""
+    """Warnings for the legend, since a figure is often shown without its report."""
     cautions: Entries = []
     if result and result.partial:
         cautions.append((None, "Partial: a limit cut the search short."))

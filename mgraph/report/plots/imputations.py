@@ -43,7 +43,24 @@ def plot_imputations(
     data: Any = None,
     columns: Iterable[Name] | None = None,
 ) -> Sheet:
-    """Draw a result's imputations, or the tables from `impute` with the `data` that they fill."""
+    """Draw the distribution of each column's imputed values beside that of its observed ones.
+
+    Parameters
+    ----------
+    imputed : Result or list of DataFrame
+        A result that used imputation, or the tables from `impute`.
+    path : str or path, optional
+        A file to save the figure in, which ends in .png, .svg or .pdf.
+    data : DataFrame, optional
+        With the tables from `impute`, the incomplete table that they fill.
+    columns : list, optional
+        The columns to draw. By default, all that were imputed.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The figure, which pyplot does not hold on to.
+    """
     if is_result(imputed) and data is None:
         comparisons, missing = imputed.imputed, imputed.missing_cells
     elif isinstance(imputed, list) and imputed and data is not None:

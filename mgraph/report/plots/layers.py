@@ -14,7 +14,7 @@ import fast_sugiyama
 import networkx as nx
 import numpy as np
 
-from mgraph.report.plots.programme import Programme
+from mgraph.report.plots.linear_program import LinearProgram
 from mgraph.report.plots.sheet import TooLargeError
 
 Link = tuple[int, int, str]
@@ -72,17 +72,17 @@ def _downward(links: Sequence[Link], tier_of: Sequence[int]) -> nx.DiGraph:
 
 def _shortest(downward: nx.DiGraph, tier_of: Sequence[int]) -> dict[int, int]:
     """The rows that make the edges shortest (Gansner et al., 1993)."""
-    programme = Programme()
+    program = LinearProgram()
     for top, bottom in downward.edges:
-        programme.keep_apart(top, bottom, 1)
-        programme.charge_for_span(top, bottom, 1)
+        program.keep_apart(top, bottom, 1)
+        program.penalise_span(top, bottom, 1)
     for node in downward:
-        programme.keep_apart(("fence", tier_of[node]), node, 0)
-        programme.keep_apart(node, ("fence", tier_of[node] + 1), 1)
+        program.keep_apart(("fence", tier_of[node]), node, 0)
+        program.keep_apart(node, ("fence", tier_of[node] + 1), 1)
     for tier in range(max(tier_of) + 1):
-        programme.keep_apart(("fence", tier), ("fence", tier + 1), 0)
-        programme.charge_for_span(("fence", tier), ("fence", tier + 1), 2)
-    rows = programme.solve()
+        program.keep_apart(("fence", tier), ("fence", tier + 1), 0)
+        program.penalise_span(("fence", tier), ("fence", tier + 1), 2)
+    rows = program.solve()
     return {node: round(rows[node]) for node in downward}
 
 

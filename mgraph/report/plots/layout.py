@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mgraph.report.plots.layers import Layers, Link, arrange
-from mgraph.report.plots.programme import Programme
+from mgraph.report.plots.linear_program import LinearProgram
 
 Point = tuple[float, float]
 Size = tuple[float, float]
@@ -125,21 +125,21 @@ def _across(
     """The middles that keep the edges upright, long ones above all, and the figure narrow."""
     if not layers.rows:
         return {}
-    programme = Programme()
+    program = LinearProgram()
     for row in layers.rows:
-        programme.keep_apart("left", row[0], widths[row[0]] / 2)
-        programme.keep_apart(row[-1], "right", widths[row[-1]] / 2)
+        program.keep_apart("left", row[0], widths[row[0]] / 2)
+        program.keep_apart(row[-1], "right", widths[row[-1]] / 2)
         for a, b in itertools.pairwise(row):
             gap = (LANE_GAP, (LANE_GAP + NODE_GAP) / 2, NODE_GAP)[bool(widths[a]) + bool(widths[b])]
-            programme.keep_apart(a, b, gap + (widths[a] + widths[b]) / 2)
+            program.keep_apart(a, b, gap + (widths[a] + widths[b]) / 2)
     for route in layers.routes:
         for a, b in itertools.pairwise(route):
             offset = ports[a, b] - ports[b, a]
-            programme.pull(a, b, offset, (6, 2, 1)[bool(widths[a]) + bool(widths[b])])
+            program.penalise_offset(a, b, offset, (6, 2, 1)[bool(widths[a]) + bool(widths[b])])
             if widths[a] and widths[b]:  # Two gentle slants read better than one that is flat.
-                programme.pull(a, b, offset, 1, free=30)
-    programme.charge_for_span("left", "right", 1 + len(ports) / len(layers.rows) / 3)
-    x = programme.solve()
+                program.penalise_offset(a, b, offset, 1, free=30)
+    program.penalise_span("left", "right", 1 + len(ports) / len(layers.rows) / 3)
+    x = program.solve()
     return {node: x[node] - x["left"] for node in widths}
 
 

@@ -19,7 +19,7 @@ MOST_LINES = 4
 
 
 def label(name: object, width: int = 24, lines: int = MOST_LINES) -> str:
-    """A name in lines of `width` letters. If too long it loses its middle, as ends tell more."""
+    """Wrap a name at `width` letters. One that needs too many lines is shortened in the middle."""
     text = printable(str(name))
     # A line takes all that is left, or ends on a separator in its second half, or is simply full.
     line = re.compile(rf".{{1,{width}}}$|.{{{width // 2},{width}}}(?<=[ _./-])|.{{{width}}}")
@@ -55,7 +55,7 @@ class Lettering:
 
 @contextlib.contextmanager
 def without_glyph_warnings() -> Iterator[None]:
-    """matplotlib warns for each letter and each pass. A figure warns once, where it matters."""
+    """Silence matplotlib's warning for each missing letter. `Sheet.render` gives one for all."""
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         yield

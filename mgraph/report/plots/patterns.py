@@ -32,7 +32,20 @@ CELL, BAR, MARGIN, GAP = 13.0, 52.0, 10.0, 6.0
 
 @checks_keywords
 def plot_patterns(data: Any, path: FilePath | None = None) -> Sheet:
-    """Draw which columns are missing together, from a result or from what `discover` takes."""
+    """Draw which columns are missing together, and in how many rows.
+
+    Parameters
+    ----------
+    data : Result, DataFrame or array
+        A result, or the table itself.
+    path : str or path, optional
+        A file to save the figure in, which ends in .png, .svg or .pdf.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The figure, which pyplot does not hold on to.
+    """
     if is_result(data):
         patterns, missing, rows = data.patterns, data.missing_cells, data.rows
     else:

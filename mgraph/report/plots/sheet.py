@@ -102,7 +102,7 @@ def _style(lettering: Lettering) -> Iterator[None]:
         "text.parse_math": False,
         "svg.fonttype": "none",
         "svg.hashsalt": "mgraph",
-        # Journals ask for TrueType, but only type 3 can hold any font's outlines.
+        # Journals ask for TrueType (42), but a fallback font may only embed as type 3.
         "pdf.fonttype": 42 if len(lettering.families) == 1 else 3,
         "axes.spines.top": False,
         "axes.spines.right": False,

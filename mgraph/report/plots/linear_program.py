@@ -1,4 +1,4 @@
-"""Positions on a line, as a linear programme. It settles rows, and places within rows."""
+"""Positions on a line, as a linear program. It settles rows, and places within rows."""
 
 from collections import defaultdict
 from collections.abc import Hashable
@@ -6,7 +6,7 @@ from collections.abc import Hashable
 from scipy import optimize, sparse
 
 
-class Programme:
+class LinearProgram:
     """Any hashable value names a position. Positions are never negative."""
 
     def __init__(self) -> None:
@@ -18,15 +18,17 @@ class Programme:
     def keep_apart(self, first: Hashable, second: Hashable, gap: float) -> None:
         self._at_most({first: 1, second: -1}, -gap)
 
-    def charge_for_span(self, first: Hashable, second: Hashable, price: float) -> None:
-        """Charge for second − first."""
-        self._costs[self._index[first]] -= price
-        self._costs[self._index[second]] += price
+    def penalise_span(self, first: Hashable, second: Hashable, cost: float) -> None:
+        """Add `cost` for each unit of second − first."""
+        self._costs[self._index[first]] -= cost
+        self._costs[self._index[second]] += cost
 
-    def pull(self, a: Hashable, b: Hashable, offset: float, price: float, free: float = 0) -> None:
-        """Charge for how far b − a is from `offset`, beyond a distance that is `free`."""
+    def penalise_offset(
+        self, a: Hashable, b: Hashable, offset: float, cost: float, free: float = 0
+    ) -> None:
+        """Add `cost` for each unit by which b − a is further than `free` from `offset`."""
         excess = object()
-        self._costs[self._index[excess]] = price
+        self._costs[self._index[excess]] = cost
         self._at_most({b: 1, a: -1, excess: -1}, free + offset)
         self._at_most({a: 1, b: -1, excess: -1}, free - offset)
 

@@ -1,0 +1,68 @@
+site_name: mgraph
+site_description: Causal discovery on tables with missing values
+theme:
+  name: material
+  font: false
+  features: [content.code.copy, navigation.sections]
+hooks: [docs/site_hooks.py]
+exclude_docs: "*.py*"
+validation:
+  omitted_files: warn
+  absolute_links: warn
+  unrecognized_links: warn
+  anchors: warn
+markdown_extensions:
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - toc: {permalink: true}
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [.]
+          options:
+            docstring_style: numpy
+            docstring_section_style: list
+            docstring_options: {warn_missing_types: false}
+            filters: ["!^_"]
+            members_order: source
+            separate_signature: true
+            show_bases: false
+            show_root_heading: true
+            show_root_full_path: false
+            show_source: false
+nav:
+  - Start:
+      - Overview: index.md
+      - tutorial.md
+      - causal-learn.md
+  - Data:
+      - files.md
+      - tables.md
+      - audit.md
+  - Discovery:
+      - discover.md
+      - fci.md
+      - missing.md
+      - tests.md
+      - stability.md
+  - Results:
+      - report.md
+      - exports.md
+      - graphs.md
+      - adjustment.md
+      - recoverability.md
+  - Imputation:
+      - imputation.md
+      - ordinal.md
+      - classifiers.md
+      - plugins.md
+  - Reference:
+      - api.md
+      - evaluation.md
+      - benchmarks.md
+      - limits.md
+      - architecture.md
+      - nhefs.md
+      - changelog.md
