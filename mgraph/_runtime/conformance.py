@@ -1,17 +1,13 @@
 """Running a suite of named checks, as `check_test` and `check_imputer` do."""
 
-from collections.abc import Callable, Mapping
-from typing import TypeVar
+from collections.abc import Mapping
+from typing import Any
 
 from mgraph._runtime.errors import MGraphError
 
-Subject = TypeVar("Subject")
 
-
-def run_checks(
-    name: str, subject: Subject, checks: Mapping[Callable[[Subject], None], bool]
-) -> list[str]:
-    """Run each check that is mapped to True, and return the names of those that ran."""
+def run_checks(name: str, subject: object, checks: Mapping[Any, bool]) -> list[str]:
+    """Call each check that is mapped to True on `subject`, and return the names of those."""
     chosen = [check for check, applies in checks.items() if applies]
     for check in chosen:
         try:

@@ -70,8 +70,9 @@ def check_test(test: Any) -> list[str]:
 
 def answers_each_question(test: CITest) -> None:
     """A batch may mix conditioning sets of any size, and gives what each question gives alone."""
-    for kind, noise in _noise(test, samples=1):
-        table, rows = _table(kind, _as_kind(kind, noise[:, 0])), [[0, 1], [1, 2, 0], [2, 0]]
+    rows = [[0, 1], [1, 2, 0], [2, 0]]
+    for kind, (x, y, z) in _noise(test, samples=1):
+        table = _table(kind, _as_kind(kind, np.array([x, x + y, z])))
         together = _answer(test, table, padded(rows))["p"]
         alone = [_answer(test, table, padded([row]))["p"][0] for row in rows]
         _expect_same(kind, together, np.array(alone), "a question is asked alone")

@@ -58,9 +58,9 @@ class ReturnsPValues(Wrapper):
         return super().answer(*arguments)["p"]
 
 
-class ReadsPaddingAsAColumn(Wrapper):
-    def answer(self, table, questions, samples):
-        return super().answer(table, np.where(questions < 0, np.int32(2), questions), samples)
+class AnswersOutOfOrder(Wrapper):
+    def answer(self, *arguments):
+        return np.roll(super().answer(*arguments), 1)
 
 
 class ChoosesItsOwnRows(Wrapper):
@@ -90,7 +90,7 @@ def test_a_right_function_and_a_right_object_pass():
     ("test", "check"),
     [
         (ReturnsPValues, "answers_each_question"),
-        (ReadsPaddingAsAColumn, "answers_each_question"),
+        (AnswersOutOfOrder, "answers_each_question"),
         (lambda x, y, given: 1 / 0, "answers_each_question"),
         (lambda x, y, given: partial_correlation(x, y, given) / 5, "holds_its_level"),
         (lambda x, y, given: 1.0, "has_power"),
