@@ -1,16 +1,17 @@
 # Every public name is listed here, once. Type checkers and `__init__.py` both read this file.
 
+from ._runtime.deadline import should_hurry as should_hurry
 from ._runtime.errors import MGraphError as MGraphError
 from ._runtime.errors import check_between as check_between
 from ._runtime.errors import check_known as check_known
 from ._runtime.errors import check_whole as check_whole
 from ._runtime.kernels import kernel as kernel
-from ._runtime.threads import should_hurry as should_hurry
 from .api.audit import audit as audit
 from .api.check_implications import check_implications as check_implications
 from .api.ci_test import ci_test as ci_test
 from .api.discover import discover as discover
 from .api.impute import impute as impute
+from .api.pool import pool as pool
 from .evaluation.benchmark import benchmark as benchmark
 from .evaluation.imputers import compare_imputers as compare_imputers
 from .evaluation.metrics import compare_graphs as compare_graphs
@@ -41,10 +42,11 @@ from .imputation.registry import get_imputer as get_imputer
 from .independence.checks import check_test as check_test
 from .independence.function import rows_and_weights as rows_and_weights
 from .independence.oracle import Oracle as Oracle
-from .independence.questions import CITest as CITest
+from .independence.protocol import CITest as CITest
 from .independence.questions import untestable as untestable
 from .io.graphs import read_graph as read_graph
 from .io.graphs import write_graph as write_graph
+from .io.saved import load as load
 from .io.study import read_knowledge as read_knowledge
 from .io.study import read_study as read_study
 from .io.tables.reading import read_table as read_table
@@ -53,9 +55,9 @@ from .report.plots import plot_imputations as plot_imputations
 from .report.plots import plot_mgraph as plot_mgraph
 from .report.plots import plot_patterns as plot_patterns
 from .result.result import Result as Result
-from .result.result import load as load
 from .search.meek import cpdag as cpdag
 from .search.zhang import pag as pag
-from .stats.rubin import pool as pool
 
 __version__: str
+from ._runtime.notes import Note as Note
+from .io.study import Study as Study

@@ -2,8 +2,7 @@
 
 from pathlib import Path
 
-from mgraph._runtime.errors import check_known
-from mgraph.io.study import Study, read_study
+from mgraph import Study, check_known, read_study
 
 NAMES = ("nhefs",)
 

@@ -45,3 +45,8 @@ class Note(str):
 
     def __getnewargs__(self) -> tuple[str, str]:  # type: ignore[override]
         return self.code, str(self)
+
+
+def as_notes(texts: Iterable[str], code: str) -> list[Note]:
+    """Give `code` to any of these that is plain text, as a plugin's note may be."""
+    return [text if isinstance(text, Note) else Note(code, text) for text in texts]

@@ -4,32 +4,64 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import NamedTuple
 
 from rich.console import Console
 from rich.progress import BarColumn, TaskProgressColumn, TextColumn, TimeElapsedColumn
 from rich.progress import Progress as Bar
 
 from mgraph._runtime.errors import MGraphError
-from mgraph.search.pace import Progress
 
 QUIET_SECONDS = 2.0
 SECONDS_BETWEEN_LINES = 5.0
 
-Report = Callable[[Progress], None]
+
+class Progress(NamedTuple):
+    """How far a run has got. A `progress` function is called with one of these."""
+
+    stage: str
+    #: The size of the conditioning sets being tried, in a stage that has any.
+    depth: int | None
+    #: The steps of this stage and depth that are done, and how many there are.
+    done: float
+    total: float
+    #: The tests run since the start.
+    tests: int
+
+
+ProgressOption = bool | Callable[[Progress], None] | None
+
+
+@dataclass
+class _Listener:
+    show: Callable[[Progress], None]
+    tests: int = 0
+
+
+_listener: ContextVar[_Listener | None] = ContextVar("listener", default=None)
+
+
+def report(stage: str, done: float, total: float, depth: int | None = None, tests: int = 0) -> None:
+    """Say how far a stage has got, and how many more tests were run on the way."""
+    if listener := _listener.get():
+        listener.tests += tests
+        listener.show(Progress(stage, depth, done, total, listener.tests))
 
 
 @contextmanager
-def reporting(progress: bool | Report | None) -> Iterator[Report | None]:
-    """None shows a bar on a terminal or in a notebook. True also writes lines to a log."""
-    if callable(progress):
-        yield progress
-        return
-    if progress not in (None, True, False):
+def reporting(progress: ProgressOption) -> Iterator[None]:
+    """Show what the block reports: None on a terminal or in a notebook, True in a log too."""
+    if not callable(progress) and progress not in (None, True, False):
         raise MGraphError(f"progress must be True, False, None or a function, not {progress!r}.")
     display = _Display(logs=bool(progress))
+    show = progress if callable(progress) else display.show
+    token = _listener.set(None if progress is False else _Listener(show))
     try:
-        yield None if progress is False else display.show
+        yield
     finally:
+        _listener.reset(token)
         display.close()
 
 
@@ -58,7 +90,7 @@ class _Display:
             self.bar.add_task(text)
             self.bar.start()
         task = self.bar.task_ids[0]
-        # Never quite finished, or the bar would stop its clock at the end of the first stage.
+        # The bar never quite fills, or it would stop its clock at the end of the first stage.
         self.bar.update(task, description=text, completed=progress.done, total=progress.total + 1)
 
     def close(self) -> None:

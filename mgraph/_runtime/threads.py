@@ -4,8 +4,7 @@ import collections
 import functools
 import itertools
 import math
-import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
@@ -16,6 +15,7 @@ import numba
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from mgraph._runtime.deadline import deadline
 from mgraph._runtime.errors import check_whole
 
 Item = TypeVar("Item")
@@ -29,8 +29,6 @@ WORK_PER_PIECE, MOST_PIECES = 300_000, 32
 class _Run:
     pool: ThreadPoolExecutor
     threads: int
-    #: When loops that can end early should do so. A failure or Ctrl-C brings it forward.
-    deadline: float = math.inf
 
 
 _run: ContextVar[_Run | None] = ContextVar("run", default=None)
@@ -47,13 +45,12 @@ def threads(n_jobs: int | None) -> Iterator[None]:
     count = numba.config.NUMBA_NUM_THREADS if n_jobs is None or n_jobs == -1 else n_jobs
     check_whole("n_jobs", count, 1)
     pool = ThreadPoolExecutor(count)
-    token = _run.set(run := _Run(pool, count))
+    token = _run.set(_Run(pool, count))
     try:
         # BLAS's idle threads spin, which would take the cores from ours.
-        with _blas().limit(limits=1, user_api="blas"):
+        with _blas().limit(limits=1, user_api="blas"), deadline():
             yield
     finally:
-        run.deadline = -math.inf
         _run.reset(token)
         pool.shutdown(cancel_futures=True)
 
@@ -73,25 +70,6 @@ class cached(Generic[Output]):
 
 def thread_count() -> int:
     return run.threads if (run := _run.get()) else 1
-
-
-@contextmanager
-def hurrying_after(deadline: float) -> Iterator[None]:
-    run = _run.get()
-    assert run is not None
-    before, run.deadline = run.deadline, deadline
-    yield
-    run.deadline = before  # Not after an error, when the other threads are to stop.
-
-
-def should_hurry() -> bool:
-    """Whether a long loop should end with what it has, as time is up or Ctrl-C was pressed."""
-    return (run := _run.get()) is not None and time.monotonic() > run.deadline
-
-
-def in_time(items: Iterable[Item]) -> Iterator[Item]:
-    """The items, until it is time to hurry."""
-    return itertools.takewhile(lambda _: not should_hurry(), items)
 
 
 def slices(count: int, work: float, least: int = 1) -> list[slice]:

@@ -3,29 +3,30 @@
 import csv
 import io
 import shlex
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from mgraph._runtime.errors import Name, check_whole, checks_keywords
-from mgraph._runtime.progress import reporting
+from mgraph._runtime.progress import ProgressOption, reporting
 from mgraph._runtime.threads import threads
+from mgraph.api.findings import derived_by_name
 from mgraph.independence.registry import AUTO
 from mgraph.io.frames import as_frame
 from mgraph.missingness.causes import Causes, find_causes
-from mgraph.missingness.little import MCARTest, little_test
+from mgraph.missingness.little import little_test, not_made
 from mgraph.result.audit import FRAMES, Audit
-from mgraph.search.pace import Pace, Progress
 from mgraph.table.derived import find_derivations
+from mgraph.table.gates import find_gates
 from mgraph.table.intake import Intake, take_in
 from mgraph.table.missing_codes import find_codes
 from mgraph.table.patterns import common_patterns
 from mgraph.table.recodings import find_shared_codes
 from mgraph.table.table import Table
 
-# The audit has a table of its own for the first, and no edges for the second to be about.
+# The audit has a table of its own for shared codes, and it has no edges whose sign needs a note.
 _NOTES_FOR_DISCOVER = ("shared-code", "upper-level")
 _TIMES = ("date", "datetime", "datetime64", "timedelta", "timedelta64")
 
@@ -37,12 +38,12 @@ def audit(
     kinds: Mapping[Name, str] | None = None,
     seed: int = 0,
     n_jobs: int | None = None,
-    progress: bool | Callable[[Progress], None] | None = None,
+    progress: ProgressOption = None,
 ) -> Audit:
     """Examine a DataFrame, an array or a file. docs/audit.md describes each finding."""
     check_whole("seed", seed, 0)
     frame = as_frame(data, kinds)
-    with threads(n_jobs), reporting(progress) as report:
+    with threads(n_jobs), reporting(progress):
         intake = take_in(frame, kinds)
         found: dict[str, Any] = {
             "columns": _columns(intake),
@@ -53,17 +54,16 @@ def audit(
                 for code, rows, names in find_shared_codes(intake.usable)
             ],
         }
-        mcar, causes = MCARTest(notes=("It needs two usable columns.",)), {}
+        mcar, causes = not_made("It needs two usable columns."), {}
         derived: dict[Name, list[list[Name]]] = {}
         never_together = []
         if len(intake.usable) > 1:
             table = intake.table()
             derivations = find_derivations(table)
-            learned = find_causes(table, AUTO, derivations, Pace(report=report))
+            learned = find_causes(table, AUTO, derivations, find_gates(table))
             mcar, causes = little_test(table, derivations, seed), _causes(table, learned)
             found["gates"] = _gates(table, learned)
-            for column, sources, _ in derivations:
-                derived.setdefault(table.names[column], []).append(_names(table, sources))
+            derived = derived_by_name(table, derivations)
             apart = np.argwhere(np.triu(table.overlap == 0))
             never_together = [(table.names[a], table.names[b]) for a, b in apart]
     return Audit(
@@ -83,10 +83,6 @@ def _frame(rows: list[tuple], heads: list[str]) -> pd.DataFrame:
     frame = pd.DataFrame(rows, columns=heads, dtype=object)
     types = {"distinct": int, "missing": int, "rows": int, "share": float}
     return frame.astype({head: types[head] for head in heads if head in types})
-
-
-def _names(table: Table, columns: Iterable[int]) -> list[Name]:
-    return [table.names[column] for column in columns]
 
 
 def _columns(intake: Intake) -> list[tuple]:
@@ -118,7 +114,7 @@ def _causes(table: Table, causes: Causes) -> dict[Name, list[Name]]:
     """A column has a key only if there was something to look at: a gate, or enough cells."""
     mechanisms = dict(zip(table.names, map(causes.mechanisms.get, table.mask_of), strict=True))
     return {
-        name: _names(table, mechanism.all_causes)
+        name: [table.names[cause] for cause in mechanism.all_causes]
         for name, mechanism in mechanisms.items()
         if mechanism and (mechanism.searched or mechanism.gates)
     }

@@ -8,15 +8,15 @@ import pandas as pd
 
 from mgraph._runtime.errors import MGraphError, Name, check_between, check_known, checks_keywords
 from mgraph._runtime.threads import threads
+from mgraph.api.plan import Options
 from mgraph.graph.missingness_graph import MGraph
 from mgraph.graph.recoverability.testable import Implication
-from mgraph.independence.contingency import ContingencyTest
+from mgraph.independence.protocol import BaseTest
 from mgraph.independence.questions import padded, untestable
-from mgraph.independence.registry import AUTO, check_kinds, get_test
+from mgraph.independence.registry import AUTO, check_kinds
 from mgraph.io.frames import as_frame
 from mgraph.missingness.causes import as_spline
 from mgraph.missingness.strategies.deletion import testwise, unless_determined
-from mgraph.missingness.strategies.strategy import DEFAULT_M, Strategy
 from mgraph.table.column import Column
 from mgraph.table.derived import find_derivations
 from mgraph.table.intake import Intake, take_in
@@ -43,15 +43,15 @@ def check_implications(
             f"graph must be an MGraph, such as result.mgraph, not this {type(graph).__name__}."
         )
     check_between("alpha", alpha, 0, 1)
-    strategy = Strategy("testwise", get_test(test, seed), "auto", DEFAULT_M, seed)
+    test = Options(test=test, seed=seed).ci_test
     frame = as_frame(data, kinds)
     names: list[Any] = graph.variables
     check_known("column", [*names, *(kinds or ())], dict.fromkeys(frame.columns))
     kinds = {name: kind for name, kind in (kinds or {}).items() if name in names}
     statements = graph.implications()
     with threads(None):
-        intake = take_in(frame[names], kinds, names, isinstance(strategy.test, ContingencyTest))
-        answers = _answer(statements, intake, _indicators(graph, intake), strategy, alpha)
+        intake = take_in(frame[names], kinds, names, test.needs_levels)
+        answers = _answer(statements, intake, _indicators(graph, intake), test, alpha)
 
     adjusted = holm(answers["p"])
     checked = pd.DataFrame(statements, columns=Implication._fields, dtype=object).assign(
@@ -84,7 +84,7 @@ def _answer(
     statements: list[Implication],
     intake: Intake,
     indicators: list[Column],
-    strategy: Strategy,
+    test: BaseTest,
     alpha: float,
 ) -> np.ndarray:
     columns = [*intake.usable, *indicators]
@@ -95,13 +95,13 @@ def _answer(
     if not askable:
         return answers
     table, questions = Table(columns), padded([rows[index] for index in askable])
-    check_kinds(strategy.test, table)
+    check_kinds(test, table)
     derivations = find_derivations(Table(intake.usable)) if len(intake.usable) > 1 else []
-    found = unless_determined(strategy.single_test(table), derivations)(questions)
+    found = unless_determined(testwise(table, test), derivations)(questions)
 
     # Missingness is seldom linear in its causes, and what a line leaves over looks like dependence.
     doubtful = (found["p"] <= alpha) & (questions[:, 2:] >= 0).any(axis=1)
-    if strategy.test is AUTO and doubtful.any():
+    if test.is_automatic and doubtful.any():
         again = questions[doubtful]
         again[:, 2:] += len(columns) * (again[:, 2:] >= 0)
         finer = testwise(Table([*columns, *map(as_spline, columns)]), AUTO)(again)

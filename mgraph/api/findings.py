@@ -10,12 +10,16 @@ import numpy as np
 import pandas as pd
 
 from mgraph._runtime.errors import Name
+from mgraph._runtime.notes import Note, as_notes
+from mgraph.api.plan import Plan
 from mgraph.graph.knowledge import Knowledge
-from mgraph.io.saved import EDGE_COLUMNS, REMOVED_COLUMNS
-from mgraph.missingness.causes import MIN_CELLS, Causes
-from mgraph.missingness.strategies.strategy import Strategy
-from mgraph.result.result import Result
+from mgraph.missingness.causes import MIN_CELLS
+from mgraph.missingness.strategies.imputed import Imputed
+from mgraph.missingness.strategies.protocol import Problem
+from mgraph.report.wording import counted, with_commas
+from mgraph.result.result import EDGE_COLUMNS, REMOVED_COLUMNS, Result
 from mgraph.search.outcome import Outcome
+from mgraph.search.skeleton import Skeleton
 from mgraph.table.derived import Derivation
 from mgraph.table.intake import Intake
 from mgraph.table.patterns import common_patterns
@@ -28,77 +32,104 @@ def _versions() -> dict[str, str]:
     return {"mgraph": metadata.version("mgraph-causal"), **libraries}
 
 
+def derived_by_name(table: Table, derivations: list[Derivation]) -> dict[Name, list[list[Name]]]:
+    """For each derived column, the sets of columns that determine it."""
+    derived: dict[Name, list[list[Name]]] = {}
+    for column, sources, _ in derivations:
+        derived.setdefault(table.names[column], []).append([table.names[j] for j in sources])
+    return derived
+
+
+@dataclass(frozen=True)
+class Searched:
+    """What a search hands back: its outcome, the options that it used, and its by-products."""
+
+    outcome: Outcome
+    options: dict[str, Any]
+    imputed: Imputed | None
+    notes: list[Note]
+
+
 @dataclass(frozen=True)
 class Findings:
-    intake: Intake
-    table: Table
-    derivations: list[Derivation]
-    causes: Causes
-    strategy: Strategy
-    outcome: Outcome
+    """The output of every stage. The engine knows columns by position, and a result by name."""
 
-    def result(self, options: dict[str, Any], knowledge: Knowledge, notes: list[str]) -> Result:
-        outcome, skeleton = self.outcome, self.outcome.skeleton
+    plan: Plan
+    intake: Intake
+    problem: Problem
+    searched: Searched
+    #: Whether the time limit cut short the search for causes, and whether it cut any stage short.
+    causes_were_cut: bool
+    was_cut: bool
+
+    @property
+    def table(self) -> Table:
+        return self.problem.table
+
+    @property
+    def skeleton(self) -> Skeleton:
+        return self.searched.outcome.skeleton
+
+    def result(self) -> Result:
+        outcome, imputed, skeleton = self.searched.outcome, self.searched.imputed, self.skeleton
+        knowledge = self.plan.knowledge
         rejected = set(map(frozenset, self._pairs(skeleton.required & skeleton.separated)))
-        derived: dict[Name, list[list[Name]]] = {}
-        for column, sources, _ in self.derivations:
-            derived.setdefault(self.table.names[column], []).append(self._names(sources))
+        disputed = [a for a in dict.fromkeys(knowledge.required) if frozenset(a) in rejected]
+        notes = [*self.plan.notes, *self.searched.notes, *as_notes(self.intake.notes, "table")]
+        notes += [*self._routine_notes(), *self._warnings(disputed)]
         mechanisms = {
-            name: self.causes.mechanisms[mask]
+            name: self.problem.causes.mechanisms[mask]
             for name, mask in zip(self.table.names, self.table.mask_of, strict=True)
             if mask
         }
-        causes = self.causes.by_name(self.table)
+        causes = self.problem.causes.by_name(self.table)
         incomplete = [column for column in self.intake.columns if not column.is_complete]
         return Result(
             edges=self._edges(knowledge),
             removed=self._removed(),
             untested=self._pairs(outcome.untested),
             unconfirmed=self._pairs(outcome.unconfirmed),
-            disputed=[a for a in dict.fromkeys(knowledge.required) if frozenset(a) in rejected],
+            disputed=disputed,
             conflicts=outcome.graph.conflicts,
             missingness_causes={c.name: causes.get(c.name, []) for c in incomplete},
             missing_together=self._missing_together(),
             gates={n: [g.condition for g in m.gates] for n, m in mechanisms.items() if m.gates},
-            derived=derived,
+            derived=derived_by_name(self.table, self.problem.derivations),
             kinds={column.name: column.kind for column in self.intake.columns},
             set_aside=self.intake.set_aside,
             rows=self.table.rows,
             missing_cells={c.name: int((~c.observed).sum()) for c in incomplete},
             patterns=common_patterns(self.intake.columns),
-            imputed=self.strategy.imputed.comparisons(self.table) if self.strategy.imputed else {},
-            partial=skeleton.hit_depth_limit or self._hit_time_limit,
-            notes=[*notes, *self.intake.notes, *self._notes(options)],
-            options=options,
+            imputed=imputed.comparisons(self.table) if imputed else {},
+            partial=skeleton.hit_depth_limit or self.was_cut,
+            notes=list(dict.fromkeys(notes)),
+            options=self._options(),
             knowledge=knowledge,
             versions=dict(_versions()),
         )
-
-    @property
-    def _hit_time_limit(self) -> bool:
-        stages = self.causes.search, self.strategy, self.outcome.skeleton
-        return any(stage.hit_time_limit for stage in stages)
 
     def _names(self, columns: Any) -> list[Name]:
         return [self.table.names[column] for column in columns]
 
     def _pairs(self, chosen: np.ndarray | list[int]) -> list[tuple[Name, Name]]:
-        names, pairs = self.table.names, self.outcome.skeleton.evidence.pairs
+        names, pairs = self.table.names, self.skeleton.evidence.pairs
         return [(names[a], names[b]) for a, b in pairs[chosen].tolist()]
 
     def _missing_together(self) -> list[list[Name]]:
-        groups = (np.flatnonzero(self.table.mask_of == mask) for mask in self.causes.mechanisms)
+        groups = (
+            np.flatnonzero(self.table.mask_of == mask) for mask in self.problem.causes.mechanisms
+        )
         return [self._names(group) for group in groups if len(group) > 1]
 
     def _evidence(self, pairs: list[int]) -> Iterator[tuple[float, tuple[Name, ...], int]]:
-        evidence = self.outcome.skeleton.evidence
+        evidence = self.skeleton.evidence
         given = (tuple(self._names(evidence.conditioning_set(pair))) for pair in pairs)
         rows = evidence.best["rows"][pairs].astype(int).tolist()
         return zip(evidence.p[pairs].tolist(), given, rows, strict=True)
 
     def _edges(self, knowledge: Knowledge) -> pd.DataFrame:
-        evidence, pair_at = self.outcome.skeleton.evidence, self.outcome.skeleton.pair_at
-        names, edges = self.table.names, self.outcome.graph.edges()
+        evidence, pair_at = self.skeleton.evidence, self.skeleton.pair_at
+        names, edges = self.table.names, self.searched.outcome.graph.edges()
         pairs = [pair_at.item(a, b) for a, b, _ in edges]
         signs = evidence.best["sign"][pairs].astype(int).tolist()
         rows = [
@@ -113,7 +144,7 @@ class Findings:
         return pd.DataFrame(rows, columns=EDGE_COLUMNS)
 
     def _removed(self) -> pd.DataFrame:
-        before = self.outcome.corrected
+        before = self.searched.outcome.corrected
         pairs = [*before]
         rows = [
             (*ends, *found, before[pair])
@@ -123,44 +154,69 @@ class Findings:
         ]
         return pd.DataFrame(rows, columns=REMOVED_COLUMNS)
 
-    def _notes(self, options: dict[str, Any]) -> list[str]:
-        notes = []
-        table = self.table
-        if options["missing"] == "listwise":
-            notes.append(f"List-wise deletion left {table.complete_rows} of {table.rows} rows.")
-        if options["search"] == "fci" and len(table.incomplete):
-            notes.append(
-                "The marks describe the complete rows: a tail may mean a cause of missingness."
-                if options["missing"] in ("listwise", "testwise")
-                else "The marks assume that no hidden variable causes missingness."
-            )
-        if count := len(self.outcome.unconfirmed):
-            notes.append(
-                f"The {table.complete_rows} complete rows could not confirm {count} gaps, which "
-                "rest on test-wise deletion alone. They are in the result's `unconfirmed`."
-            )
-        for sharing in self._missing_together():
-            notes.append(f"Always missing together: {', '.join(map(str, sharing))}.")
-        if unsearched := [
-            str(table.names[column])
-            for column in table.incomplete
-            if not (found := self.causes.mechanisms[table.mask_of[column]]).searched
-            and not found.gates
-        ]:
-            notes.append(
-                f"No cause of missingness was sought for {', '.join(unsearched)}: "
+    def _options(self) -> dict[str, Any]:
+        plan, imputed = self.plan, self.searched.imputed
+        options = {"search": plan.search, **plan.strategy.options(), **self.searched.options}
+        if imputed and imputed.m > 1:
+            options["m"] = imputed.m  # A time limit can leave fewer than were planned.
+        return options | {"seed": plan.seed, "time_limit": plan.time_limit}
+
+    def _routine_notes(self) -> Iterator[Note]:
+        table, causes = self.table, self.problem.causes
+        for group in self._missing_together():
+            yield Note("missing-together", f"Always missing together: {with_commas(group)}.", group)
+        unsearched = [mask for mask, m in causes.mechanisms.items() if not (m.searched or m.gates)]
+        if names := self._names(np.flatnonzero(np.isin(table.mask_of, unsearched))):
+            text = (
+                f"No cause of missingness was sought for {with_commas(names)}: "
                 f"fewer than {MIN_CELLS} cells are missing, or observed."
             )
-        if self.causes.rows < table.rows:
-            notes.append(f"Causes of missingness were sought in {self.causes.rows:,} of the rows.")
-        if self.causes.search.hit_time_limit:
-            notes.append("Time ran out in the search for causes: some may be false, or not found.")
-        if stages := sorted(self.causes.search.hit_set_limit | self.outcome.skeleton.hit_set_limit):
-            notes.append(
-                f"Only the likeliest conditioning sets were tried for: {', '.join(stages)}."
+            yield Note("causes-not-sought", text, names)
+        if causes.rows < table.rows:
+            text = f"Causes of missingness were sought in {causes.rows:,} of the rows."
+            yield Note("causes-sampled", text, rows=causes.rows)
+        if stages := sorted(causes.search.hit_set_limit | self.skeleton.hit_set_limit):
+            text = f"Only the likeliest conditioning sets were tried for: {with_commas(stages)}."
+            yield Note("set-limit", text, stages=stages)
+
+    def _warnings(self, disputed: list[tuple[Name, Name]]) -> Iterator[Note]:
+        plan, outcome = self.plan, self.searched.outcome
+        if self.was_cut:
+            text = f"time_limit={plan.time_limit:g} stopped the search early. Raise it to finish."
+            yield Note("time-limit", text, severity="warning", seconds=plan.time_limit)
+        if self.causes_were_cut:
+            text = (
+                "Time ran out in the search for causes: some may be false, or not found. "
+                "Raise `time_limit`."
             )
-        if self.outcome.skeleton.hit_depth_limit:
-            notes.append(f"max_depth={options['max_depth']} left larger conditioning sets untried.")
-        if self._hit_time_limit:
-            notes.append(f"time_limit={options['time_limit']:g} stopped the search early.")
-        return notes
+            yield Note("causes-cut", text, severity="warning")
+        if self.skeleton.hit_depth_limit:
+            text = (
+                f"max_depth={plan.max_depth} left larger conditioning sets untried, so some edges "
+                "may be false. Raise it to test them."
+            )
+            yield Note("depth-limit", text, severity="warning", depth=plan.max_depth)
+        if disputed:
+            text = (
+                f"The data reject {counted(len(disputed), 'required edge')}, listed in `disputed`. "
+                "Check the knowledge, or search again without that requirement."
+            )
+            yield _warning_about(disputed, "disputed", text)
+        if pairs := self._pairs(outcome.untested):
+            text = (
+                f"No test could judge {counted(len(pairs), 'pair')} of columns, listed in "
+                "`untested`. Do not read the lack of an edge there as independence."
+            )
+            yield _warning_about(pairs, "untested", text)
+        if pairs := self._pairs(outcome.unconfirmed):
+            text = (
+                f"The {self.table.complete_rows} complete rows could not confirm "
+                f"{counted(len(pairs), 'gap')}, listed in `unconfirmed`, so some marks may be "
+                "wrong. Compare with missing='impute', or leave out the sparsest columns."
+            )
+            yield _warning_about(pairs, "unconfirmed", text)
+
+
+def _warning_about(pairs: list[tuple[Name, Name]], code: str, text: str) -> Note:
+    columns = dict.fromkeys(name for pair in pairs for name in pair)
+    return Note(code, text, columns, "warning", count=len(pairs))

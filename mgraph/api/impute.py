@@ -1,23 +1,22 @@
 """`impute`: completed copies of the caller's table."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from mgraph._runtime.errors import Name, check_whole, checks_keywords, is_auto
+from mgraph._runtime.notes import Note, as_notes
 from mgraph._runtime.threads import threads
 from mgraph.graph.missingness_graph import MGraph
 from mgraph.imputation.drawing import MIN_OBSERVED, choose, draw_cells
 from mgraph.imputation.registry import Named, get_imputer
-from mgraph.independence.registry import AUTO
 from mgraph.io.frames import as_frame
-from mgraph.missingness.causes import find_causes
-from mgraph.search.pace import Pace
+from mgraph.missingness.causes import causes_in
+from mgraph.report.wording import with_commas
 from mgraph.table.column import Column
-from mgraph.table.derived import find_derivations
 from mgraph.table.gates import find_gates
 from mgraph.table.intake import Intake, take_in
 from mgraph.table.restoring import with_cells
@@ -28,7 +27,7 @@ class Imputations(list[pd.DataFrame]):
     """The completed tables, with the imputer's name and all that it recorded."""
 
     imputer: str
-    notes: list[str]
+    notes: list[Note]
 
 
 @checks_keywords
@@ -52,9 +51,10 @@ def impute(
             # People read these tables, so every cell should be a value that really occurs.
             imputer = get_imputer("selection", base="chained")
         named = choose(imputer, intake.usable, pooled=m > 1)
-        tables.imputer, tables.notes = named.name, list(intake.notes)
+        tables.imputer, tables.notes = named.name, as_notes(intake.notes, "table")
         if m > 1 and not named.imputer.proper:
-            tables.notes.append("These draws are not proper: pooling them understates variances.")
+            text = "These draws are not proper: pooling them understates variances. Do not pool."
+            tables.notes.append(Note("improper-draws", text, severity="warning"))
         mgraph = mgraph_for(named, intake.usable)
         for cells in draw_cells(intake.usable, named, m, seed, mgraph, tables.notes):
             drawn = dict(zip(intake.usable, cells, strict=True))
@@ -62,36 +62,31 @@ def impute(
             completed.columns = data.columns if isinstance(data, pd.DataFrame) else frame.columns
             tables.append(completed)
 
-    cautions = [
-        f"{column.name} is {intake.set_aside[column.name]}, so its missing cells stay missing."
-        for column, (_, cells) in zip(intake.columns, tables[0].items(), strict=True)
-        if column.name in intake.set_aside and cells.isna().any()
-    ]
-    cautions += [
-        f"{column.name} has one observed value, which now fills all of it."
-        for column in intake.columns
-        if column.level_count == 1 and not column.is_complete
-    ]
-    if follow_ups := _follow_ups(intake.usable):
-        cautions.append(f"Filled even where a gate shows that they do not apply: {follow_ups}.")
+    cautions = list(_cautions(intake, tables[0]))
     tables.notes += cautions
-    if sparse := [
-        str(c.name) for c in intake.columns if 0 < c.count < min(MIN_OBSERVED, len(c.values))
-    ]:
-        cautions.append(f"Too few values are observed to model {', '.join(sparse)}.")
-    if cautions:
-        warnings.warn(" ".join(cautions), stacklevel=3)
+    sparse = [c.name for c in intake.columns if 0 < c.count < min(MIN_OBSERVED, len(c.values))]
+    of_sparse = [f"Too few values are observed to model {with_commas(sparse)}."] if sparse else []
+    if cautions or sparse:
+        warnings.warn(" ".join([*cautions, *of_sparse]), stacklevel=3)
     return tables
 
 
-def _follow_ups(columns: list[Column]) -> str:
-    if not columns:
-        return ""
-    table = Table(columns)
-    gates = find_gates(table)
-    return ", ".join(
-        str(name) for name, mask in zip(table.names, table.mask_of, strict=True) if gates.get(mask)
-    )
+def _cautions(intake: Intake, completed: pd.DataFrame) -> Iterator[Note]:
+    """Warn of the cells that stay missing, and of those that were filled but may mislead."""
+    for column, (_, cells) in zip(intake.columns, completed.items(), strict=True):
+        name = column.name
+        if name in intake.set_aside and cells.isna().any():
+            text = f"{name} is {intake.set_aside[name]}, so its missing cells stay missing."
+            yield Note("not-imputed", f"{text} Leave it out of the analysis.", [name], "warning")
+        if column.level_count == 1 and not column.is_complete:
+            text = f"{name} has one observed value, which now fills all of it."
+            yield Note("one-value", f"{text} Check what its empty cells mean.", [name], "warning")
+    if intake.usable:
+        table = Table(intake.usable)
+        gates = find_gates(table)
+        if gated := [n for n, m in zip(table.names, table.mask_of, strict=True) if gates.get(m)]:
+            text = f"Filled even where a gate shows that they do not apply: {with_commas(gated)}."
+            yield Note("gated-cells", f"{text} Ignore those cells.", gated, "warning")
 
 
 def mgraph_for(named: Named, columns: list[Column]) -> MGraph | None:
@@ -99,7 +94,7 @@ def mgraph_for(named: Named, columns: list[Column]) -> MGraph | None:
     if not (named.imputer.wants_mgraph and columns):
         return None
     table = Table(columns)
-    return find_causes(table, AUTO, find_derivations(table), Pace()).mgraph(table)
+    return causes_in(table).mgraph(table)
 
 
 def _implied(intake: Intake, drawn: dict[Column, np.ndarray]) -> dict[Column, np.ndarray]:

@@ -2,23 +2,27 @@
 
 import itertools
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 
-from mgraph._runtime.threads import in_time
+from mgraph._runtime.deadline import in_time
+from mgraph._runtime.notes import Note
+from mgraph.api.findings import Searched
+from mgraph.api.plan import Plan
 from mgraph.families.scores import Score
 from mgraph.graph.knowledge import Constraints
 from mgraph.independence.questions import padded
 from mgraph.independence.registry import AUTO
-from mgraph.missingness.penalty import affordable
+from mgraph.missingness.penalty import affordable, choose_score
 from mgraph.missingness.strategies.deletion import testwise, unless_determined
 from mgraph.missingness.strategies.imputed import Imputed
-from mgraph.missingness.strategies.pooling import PooledTest
+from mgraph.missingness.strategies.pooling import MultipleImputation, PooledTest
+from mgraph.missingness.strategies.protocol import Problem
 from mgraph.search import pc
 from mgraph.search.boss import Boss, Ordering
 from mgraph.search.evidence import Evidence
 from mgraph.search.outcome import Outcome
-from mgraph.search.pace import Pace
 from mgraph.table.derived import Derivation, is_determined
 
 ALPHA = 0.01
@@ -27,14 +31,22 @@ STAGE = "derived columns and required edges"
 MAX_SETS = 50
 
 
+def search_by_score(plan: Plan, problem: Problem, constraints: Constraints) -> Searched:
+    """Impute, choose the score that suits the table, and search for the best order."""
+    notes: list[Note] = []
+    strategy = cast(MultipleImputation, plan.strategy)  # The plan gives BOSS no other.
+    imputed = strategy.impute(problem.table, problem.causes, notes, for_score=True)
+    name, score = choose_score(imputed, notes)
+    outcome = search_orders(plan, imputed, score, problem.derivations, constraints)
+    return Searched(outcome, {"score": name, "restarts": plan.restarts}, imputed, notes)
+
+
 def search_orders(
+    plan: Plan,
     imputed: Imputed,
     score: Score,
     derivations: list[Derivation],
     constraints: Constraints,
-    pace: Pace,
-    restarts: int,
-    seed: int,
 ) -> Outcome:
     table = imputed.table
     judgeable = imputed.judgeable & affordable(table)
@@ -44,12 +56,12 @@ def search_orders(
     for_score = replace(
         constraints, forbidden=constraints.forbidden & ~ruled_out | constraints.later
     )
-    boss = Boss(score, for_score, judgeable, pace)
-    found = boss.search(restarts, seed)
+    boss = Boss(score, for_score, judgeable)
+    found = boss.search(plan.restarts, plan.seed)
     arrows = found.arrows
 
     ask = testwise(table, PooledTest(AUTO, imputed) if imputed.m > 1 else AUTO)
-    skeleton = pc.complete_skeleton(constraints, ALPHA, pace, None)
+    skeleton = pc.complete_skeleton(constraints, ALPHA, plan.batch, None)
     evidence = skeleton.evidence
     at_pairs = tuple(evidence.pairs.T)
     allowed, scored = ~ruled_out[at_pairs], (arrows | arrows.T)[at_pairs]
@@ -87,7 +99,6 @@ def search_orders(
         f"{table.names[a]} --- {table.names[b]} is forbidden, but the data support it"
         for a, b in evidence.pairs[scored & ~allowed]
     ]
-    skeleton.hit_time_limit |= found.hit_time_limit
     return Outcome(pattern, skeleton, np.flatnonzero(untested), np.empty(0, int), {})
 
 

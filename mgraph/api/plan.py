@@ -1,94 +1,217 @@
-"""What `"auto"` picks, from the options, the table and its m-graph; and why."""
+"""The plan: every option checked, and each `"auto"` settled, once and before any search.
+
+`Options` is what the caller asked for, and refuses whatever could not work on any table.
+`Options.plan` then looks at the table, and returns the `Plan` that the later stages follow.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from mgraph._runtime.errors import MGraphError
-from mgraph.independence.questions import CITest
-from mgraph.missingness.causes import Causes
+from mgraph._runtime.errors import (
+    MGraphError,
+    Name,
+    check_between,
+    check_known,
+    check_whole,
+    is_auto,
+)
+from mgraph._runtime.notes import Note
+from mgraph.graph.knowledge import Knowledge
+from mgraph.independence.protocol import BaseTest
+from mgraph.independence.registry import get_test
 from mgraph.missingness.penalty import affordable
 from mgraph.missingness.strategies.imputed import MIN_OVERLAP
-from mgraph.missingness.strategies.pooling import is_poolable
-from mgraph.missingness.strategies.strategy import Strategy
+from mgraph.missingness.strategies.pooling import DEFAULT_M
+from mgraph.missingness.strategies.protocol import Strategy
+from mgraph.missingness.strategies.registry import STRATEGIES
+from mgraph.search.boss import DEFAULT_RESTARTS
+from mgraph.search.colliders import RULES
 from mgraph.table.derived import Derivation
 from mgraph.table.table import Table
 
+SEARCHES = ("auto", "pc", "fci", "boss")
+DEFAULT_ALPHA = 0.01
 MOST_COLUMNS = 200
 LEAST_ROWS, ROWS_PER_COLUMN = 30, 2
 MOST_WORK = 4e9
-"""Multiplications in one sweep of the imputer, or their worth in time: about a second."""
+"""The imputer is skipped above this many multiplications per sweep, which take about a second."""
 
 
-def from_options(search: str, for_pc: list[str], for_boss: list[str]) -> tuple[str, list[str]]:
-    """`for_pc` and `for_boss` are the given options that only that search can use."""
-    if search == "auto" and (for_pc or for_boss):
-        search, given = ("pc", for_pc) if for_pc else ("boss", for_boss)
-        notes = [f"The search is {search.upper()}, since {given[0]} was given."]
-    else:
+@dataclass(frozen=True)
+class Plan:
+    """How a run is to go. No field is "auto", and no stage changes one."""
+
+    search: str
+    strategy: Strategy
+    test: BaseTest
+    alpha: float
+    colliders: str
+    max_depth: int | None
+    restarts: int
+    time_limit: float | None
+    knowledge: Knowledge
+    seed: int
+    #: The most questions to ask between two looks at the deadline.
+    batch: int
+    #: Why each "auto" was settled as it was.
+    notes: tuple[Note, ...]
+
+
+@dataclass(frozen=True)
+class Options:
+    """The options of `discover` as they were given. None and "auto" mean not given."""
+
+    search: str = "auto"
+    missing: str = "auto"
+    test: Any = "auto"
+    imputer: Any = "auto"
+    alpha: float | None = None
+    m: int | None = None
+    colliders: str = "max-p"
+    max_depth: int | None = None
+    restarts: int | None = None
+    time_limit: float | None = None
+    knowledge: Knowledge = field(default_factory=Knowledge)
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        check_known("search", [self.search], SEARCHES)
+        check_known("rule for colliders", [self.colliders], RULES)
+        check_known("strategy for missing values", [self.missing], ("auto", *STRATEGIES))
+        check_whole("seed", self.seed, 0)
+        for name, least in {"m": 2, "max_depth": 0, "restarts": 1}.items():
+            if (value := getattr(self, name)) is not None:
+                check_whole(name, value, least)
+        for name, most in {"alpha": 1, "time_limit": math.inf}.items():
+            if (value := getattr(self, name)) is not None:
+                check_between(name, value, 0, most)
+        if not isinstance(self.knowledge, Knowledge):
+            raise MGraphError(f"knowledge must be an mgraph.Knowledge, not {self.knowledge!r}.")
+        search, _ = self._search_asked_for()
+        if search == "boss" and (option := self._option_for_tests()):
+            raise MGraphError(f"The search 'boss' cannot use {option}.")
+        if search in ("pc", "fci") and self.restarts is not None:
+            raise MGraphError(f"The search {search!r} cannot use `restarts`.")
+        test, missing = self.ci_test, self._missing_asked_for()
+        if self.missing not in ("auto", missing):
+            raise MGraphError(f"`imputer` and `m` need missing='impute', not {self.missing!r}.")
+        if missing != "auto" and (obstacle := STRATEGIES[missing].obstacle(test)):
+            raise MGraphError(obstacle)
+
+    @cached_property
+    def ci_test(self) -> BaseTest:
+        return get_test(self.test, self.seed)
+
+    def plan(
+        self, table: Table, derivations: Sequence[Derivation] = (), follow_ups: Sequence[Name] = ()
+    ) -> Plan:
+        """Settle the search and the strategy. `follow_ups` apply only to a subgroup of the rows."""
+        search, reason = self._search_asked_for()
+        missing = self._missing_asked_for()
+        if search == "auto":
+            reason = _against_a_score(table, derivations, follow_ups)
+            reason = reason or _against_imputing(table, counts_time=missing == "auto")
+            search = "pc" if reason else "boss"
+            reason = reason or "it makes the fewest errors on a table like this"
         notes = []
-    if unusable := {"pc": for_boss, "fci": for_boss, "boss": for_pc}.get(search):
-        raise MGraphError(f"The search {search!r} cannot use {unusable[0]}.")
-    return search, notes
+        if reason:
+            notes.append(Note("search-chosen", f"The search is {search.upper()}, since {reason}."))
+        if missing == "auto":
+            missing, reason = self._choose_strategy(search, table, follow_ups)
+            if len(table.incomplete):
+                text = f"The strategy is {missing!r}, since {reason}."
+                notes.append(Note("strategy-chosen", text))
 
-
-def from_table(
-    search: str, strategy: Strategy, table: Table, derivations: list[Derivation], causes: Causes
-) -> tuple[str, list[str]]:
-    """Settle the search and the strategy, and say why."""
-    notes = []
-    is_open = strategy.name == "auto"
-    if search == "auto":
-        reason = _against_a_score(table, derivations, causes) or _against_imputing(table, is_open)
-        search = "pc" if reason else "boss"
-        notes.append(
-            f"The search is PC, since {reason}."
-            if reason
-            else "The search is BOSS, which makes the fewest errors on a table like this."
+        m, seed = int(self.m or DEFAULT_M), int(self.seed)
+        passes = m / 4 if self._missing_asked_for() == "impute" else 1
+        return Plan(
+            search=search,
+            strategy=STRATEGIES[missing].for_table(table, self.imputer, m, seed),
+            test=self.ci_test,
+            alpha=float(self.alpha or DEFAULT_ALPHA),
+            colliders=self.colliders,
+            max_depth=None if self.max_depth is None else int(self.max_depth),
+            restarts=int(self.restarts or DEFAULT_RESTARTS),
+            time_limit=None if self.time_limit is None else float(self.time_limit),
+            knowledge=self.knowledge,
+            seed=seed,
+            # A batch should take about a second at the most.
+            batch=self.ci_test.batch or int(np.clip(4e8 / table.rows / passes, 200, 40_000)),
+            notes=tuple(notes),
         )
-    if is_open:
-        # Behind a gate nothing is imputed, and a model of the whole table gains little.
-        suits = search == "fci" and not (causes.narrows.any() or _against_imputing(table, True))
-        strategy.name, reason = strategy_for(search, strategy.test, suits)
-        if len(table.incomplete):
-            notes.append(f"The strategy is {strategy.name!r}, since {reason}.")
-        strategy.choose_imputer(table)
-    return search, notes
+
+    def _option_for_tests(self) -> str | None:
+        """The first given option that only PC and FCI can use."""
+        given = {
+            "`test`": not is_auto(self.test),
+            "`alpha`": self.alpha is not None,
+            "`colliders`": self.colliders != "max-p",
+            "`max_depth`": self.max_depth is not None,
+            f"missing={self.missing!r}": self.missing not in ("auto", "impute"),
+        }
+        return next(filter(given.get, given), None)
+
+    def _search_asked_for(self) -> tuple[str, str | None]:
+        """The search that was named, or that another option implies, with the reason for that."""
+        if self.search == "auto" and (option := self._option_for_tests()):
+            return "pc", f"{option} was given"
+        if self.search == "auto" and self.restarts is not None:
+            return "boss", "`restarts` was given"
+        return self.search, None
+
+    def _missing_asked_for(self) -> str:
+        return self.missing if self.m is None and is_auto(self.imputer) else "impute"
+
+    def _choose_strategy(
+        self, search: str, table: Table, follow_ups: Sequence[Name]
+    ) -> tuple[str, str]:
+        if search == "boss":
+            return "impute", "a score needs every row"
+        # Gated cells are not imputed, so imputation adds little when a column is gated.
+        may_impute = search == "fci" and self.ci_test.can_pool and not follow_ups
+        if may_impute and not _against_imputing(table, counts_time=True):
+            return "impute", "FCI makes the fewest errors with it"
+        if self.ci_test.takes_weights:
+            return "mvpc", "it corrects the tests with no model of the whole table"
+        return "testwise", "the test takes no weights, which a correction needs"
 
 
-def strategy_for(search: str, test: CITest, suits_imputing: bool) -> tuple[str, str]:
-    if search == "boss":
-        return "impute", "a score needs every row"
-    if suits_imputing and is_poolable(test):
-        return "impute", "FCI makes the fewest errors with it"
-    if test.takes_weights:
-        return "mvpc", "it corrects the tests with no model of the whole table"
-    return "testwise", "the test takes no weights, which a correction needs"
-
-
-def _against_a_score(table: Table, derivations: list[Derivation], causes: Causes) -> str | None:
+def _against_a_score(
+    table: Table, derivations: Sequence[Derivation], follow_ups: Sequence[Name]
+) -> str | None:
     if len(table) > MOST_COLUMNS:
         return f"order search is slow on more than {MOST_COLUMNS} columns"
-    if len(follow_ups := np.flatnonzero(causes.narrows.any(axis=1))):
+    if follow_ups:
         return (
-            f"{table.names[follow_ups[0]]} applies only to a subgroup, and a test can keep to the "
-            "rows where it applies"
+            f"{follow_ups[0]} applies only to a subgroup, and a test can keep to the rows where "
+            "it applies"
         )
-    for one in (one for one in derivations if one.is_exact):
-        return f"other columns determine {table.names[one.column]}, which would mislead a score"
-    for a, b in np.argwhere(np.triu(~affordable(table), 1))[:1]:
-        return f"{table.names[a]} and {table.names[b]} have too many levels for a score"
+    if exact := next((one for one in derivations if one.is_exact), None):
+        return f"other columns determine {table.names[exact.column]}, which would mislead a score"
+    if pair := _first_pair(table, np.triu(~affordable(table), 1)):
+        return f"{pair} have too many levels for a score"
     return None
 
 
-def _against_imputing(table: Table, is_open: bool) -> str | None:
+def _against_imputing(table: Table, counts_time: bool) -> str | None:
     if table.rows < max(LEAST_ROWS, ROWS_PER_COLUMN * len(table)):
         return "there are too few rows to model all the columns at once"
-    # Two well-observed columns that never meet, as in a split questionnaire.
+    # Two well-observed columns may never meet, as in a split questionnaire.
     common = table.masks.mean(axis=1)[table.mask_of] > 0.2
-    for a, b in np.argwhere((table.overlap < MIN_OVERLAP) & np.outer(common, common))[:1]:
-        return f"{table.names[a]} and {table.names[b]} are hardly ever observed together"
-    if is_open and _imputation_work(table) > MOST_WORK:
+    if pair := _first_pair(table, (table.overlap < MIN_OVERLAP) & np.outer(common, common)):
+        return f"{pair} are hardly ever observed together"
+    if counts_time and _imputation_work(table) > MOST_WORK:
         return "imputing a table this large and this incomplete would take many minutes"
     return None
+
+
+def _first_pair(table: Table, marked: np.ndarray) -> str | None:
+    return next((f"{table.names[a]} and {table.names[b]}" for a, b in np.argwhere(marked)), None)
 
 
 def _imputation_work(table: Table) -> float:

@@ -26,9 +26,9 @@ def audit(
     ] = None,
 ) -> None:
     """Examine a table: its missing values, likely missing codes, skip logic and derived columns."""
-    from mgraph.result.audit import SUFFIXES
+    from mgraph.report.output import AUDIT_SUFFIXES
 
-    arguments.check_outputs(out or (), SUFFIXES, source.path)
+    arguments.check_outputs(out or (), AUDIT_SUFFIXES, source.path)
     data = source.read()
     found = mgraph.audit(data, seed=seed, n_jobs=n_jobs, progress=progress)
     for path in out or ():

@@ -72,9 +72,12 @@ def discover(
             "for the figure; .dot, .graphml, .dagitty or .tetrad for the graph. Repeatable."
         ),
     ] = None,
+    details: Annotated[
+        bool, Option("--details", help="Also list the conflicts and the routine notes.")
+    ] = False,
 ) -> None:
     """Learn a causal graph, and the causes of the missing values."""
-    from mgraph.result.result import SUFFIXES
+    from mgraph.report.output import SUFFIXES
 
     arguments.check_outputs(out or (), SUFFIXES, source.path, source.study_file, known.knowledge)
     if scheduler and bootstrap is None:
@@ -90,7 +93,7 @@ def discover(
             result.save(path)
         except MGraphError as error:
             failures.append(str(error))
-    print(result.summary())
+    print(result.summary(details))
     if failures:
         raise MGraphError(" ".join(failures))
 

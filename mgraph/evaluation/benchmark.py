@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from mgraph._runtime.errors import as_list, check_between, check_known, check_whole, checks_keywords
-from mgraph.api.discover import DEFAULT_ALPHA, discover
+from mgraph.api.discover import discover
+from mgraph.api.plan import DEFAULT_ALPHA
 from mgraph.evaluation.metrics import Scores, cause_pairs, compare_graphs
 from mgraph.evaluation.peer import causal_learn
 from mgraph.evaluation.simulation import Simulation, simulate

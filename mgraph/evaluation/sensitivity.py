@@ -20,8 +20,9 @@ from mgraph._runtime.errors import (
     checks_keywords_with,
     is_auto,
 )
-from mgraph._runtime.progress import reporting
+from mgraph._runtime.progress import report, reporting
 from mgraph.api.discover import discover
+from mgraph.api.plan import Options
 from mgraph.evaluation.jobs import cluster, run_jobs
 from mgraph.graph.missingness_graph import MGraph
 from mgraph.imputation.drawing import DEFAULT_IMPUTER, MIN_OBSERVED
@@ -29,13 +30,12 @@ from mgraph.imputation.protocol import Imputer, IncompleteTable
 from mgraph.imputation.registry import resolve
 from mgraph.independence.registry import get_test
 from mgraph.io.frames import as_frame
-from mgraph.missingness.strategies.pooling import is_poolable
-from mgraph.missingness.strategies.strategy import DEFAULT_M, Strategy
+from mgraph.missingness.strategies.registry import STRATEGIES
 from mgraph.result.result import Result
-from mgraph.search.pace import Progress
 from mgraph.table.intake import take_in
 
 ALPHAS = (0.001, 0.01, 0.05)
+USUAL_STRATEGIES = ("testwise", "mvpc", "impute")
 SHIFTS = (-1.0, -0.5, -0.25, 0.25, 0.5, 1.0)
 
 
@@ -51,16 +51,17 @@ def sweep(
     """Each edge's mark under each strategy and alpha, and the `share` of those that have it."""
     test = get_test(options.get("test", "auto"))
     if strategies is None:
-        usual = {"testwise": True, "mvpc": test.takes_weights, "impute": is_poolable(test)}
-        strategies = filter(usual.get, usual)
+        strategies = [name for name in USUAL_STRATEGIES if not STRATEGIES[name].obstacle(test)]
     alphas, strategies = as_list(alphas), as_list(strategies)
     for name in strategies:  # Refuse now what cannot work.
-        Strategy(name, test, "auto", DEFAULT_M, 0)
+        Options(missing=name, test=test)
     for alpha in alphas:
         check_between("alpha", alpha, 0, 1)
     if not (alphas and strategies) or options.keys() & {"alpha", "missing"}:
         raise MGraphError("A sweep takes lists, `alphas` and `strategies`, with an entry or more.")
-    for_imputing = {name: options.pop(name) for name in ("imputer", "m") if name in options}
+    for_imputing = {
+        name: options.pop(name) for name in ("imputer", "m") if options.get(name) is not None
+    }
     if for_imputing and "impute" not in strategies:
         raise MGraphError("`imputer` and `m` need 'impute' among the strategies.")
     settings = {
@@ -93,7 +94,7 @@ def self_masking(
         check_between("a shift", shift, -math.inf, math.inf)
     if options.get("missing", "auto") not in ("auto", "impute"):
         raise MGraphError("self_masking shifts imputations, so `missing` must be 'impute'.")
-    if not is_poolable(test := get_test(options.get("test", "auto"))):
+    if not (test := get_test(options.get("test", "auto"))).can_pool:
         raise MGraphError(f"self_masking pools imputations, which the test {test.name!r} cannot.")
     intake = take_in(frame, options.get("kinds"), getattr(options.get("knowledge"), "names", ()))
     chosen = next(one for one in intake.columns if one.name == column)
@@ -103,7 +104,7 @@ def self_masking(
         "too few of its cells are observed": chosen.observed.sum() < MIN_OBSERVED,
         "its levels have no order. Give one with `levels`": chosen.kind == "nominal",
     }
-    for reason in filter(obstacles.get, obstacles):
+    if reason := next(filter(obstacles.get, obstacles), None):
         raise MGraphError(f"The imputations of {column!r} cannot be shifted: {reason}.")
     imputer = options.pop("imputer", "auto")
     base = resolve(DEFAULT_IMPUTER if is_auto(imputer) else imputer).imputer
@@ -153,11 +154,10 @@ def _marks_by_setting(
         started, results = time.monotonic(), [discover(frame, **options | first)]
         job = functools.partial(_discover, frame, options | {"n_jobs": 1, "progress": False})
         seconds = (time.monotonic() - started) * len(others)
-        with reporting(options.get("progress")) as report:
+        with reporting(options.get("progress")):
             for result in run_jobs(job, others, options.get("n_jobs"), seconds):
                 results.append(result)
-                if report:
-                    report(Progress("settings", None, len(results), len(settings), 0))
+                report("settings", len(results), len(settings))
     pairs = {frozenset(e[:2]): e[:2] for result in results[::-1] for e in result.graph.edges}
     untested = [set(map(frozenset, result.untested)) for result in results]
     rows = [

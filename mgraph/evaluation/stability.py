@@ -14,15 +14,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from mgraph._runtime.deadline import deadline, seconds_left, should_hurry
 from mgraph._runtime.errors import MGraphError, Name, check_whole, checks_keywords_with
-from mgraph._runtime.progress import reporting
+from mgraph._runtime.notes import Note
+from mgraph._runtime.progress import report, reporting
 from mgraph.api.discover import discover
+from mgraph.api.plan import Options
 from mgraph.evaluation.jobs import cluster, run_jobs
 from mgraph.graph.graph import reverse
 from mgraph.io.frames import as_frame
-from mgraph.io.saved import MARK_COLUMNS, STABILITY_COLUMNS
-from mgraph.result.result import Result
-from mgraph.search.pace import Progress
+from mgraph.result.result import MARK_COLUMNS, STABILITY_COLUMNS, Result
 
 SHARE = 1 - 1 / math.e
 IMPUTATIONS = 6
@@ -35,28 +36,29 @@ Marks = list[tuple[Any, Any, str]]
 def stability(data: Any, *, resamples: int = 100, scheduler: Any = None, **options: Any) -> Result:
     """`discover(data, **options)`, with the frequency of each adjacency and each mark."""
     check_whole("resamples", resamples, 2)
-    frame, started = as_frame(data, options.get("kinds")), time.monotonic()
-    with cluster(scheduler):
+    limit = Options(time_limit=options.get("time_limit")).time_limit
+    with cluster(scheduler), deadline(limit or math.inf):
+        frame, started = as_frame(data, options.get("kinds")), time.monotonic()
         result = discover(frame, **options)
         seconds = (time.monotonic() - started) * resamples
-        deadline = started + (options.get("time_limit") or math.inf)
-        # Taken as each job is sent out, so that none outlasts the limit by much.
-        items = ((number, deadline - time.monotonic()) for number in range(resamples))
         job = _Resample.repeating(result, frame, options)
+        # The time left is taken as each job is sent out, so that none outlasts the limit by much.
+        ends = time.monotonic() + seconds_left()
+        items = ((number, ends - time.monotonic()) for number in range(resamples))
         found: list[Marks] = []
         with (
-            reporting(options.get("progress")) as report,
+            reporting(options.get("progress")),
             closing(run_jobs(job, items, options.get("n_jobs"), seconds)) as outputs,
         ):
             for marks in outputs:
-                if time.monotonic() > deadline:
+                if should_hurry():
                     break
                 found.append(marks)
-                if report:
-                    report(Progress("resamples", None, len(found), resamples, 0))
+                report("resamples", len(found), resamples)
 
     if len(found) < resamples:
-        note = f"Time ran out after {len(found)} of {resamples} resamples."
+        text = f"Time ran out after {len(found)} of {resamples} resamples. Raise `time_limit`."
+        note = Note("resamples-cut", text, severity="warning", done=len(found))
         result = replace(result, partial=True, notes=[*result.notes, note])
     return _with_frequencies(result, found, job) if found else result
 
@@ -73,7 +75,7 @@ class _Resample:
         kinds = {name: kind for name, kind in result.kinds.items() if name not in result.set_aside}
         options = given | {"search": result.options["search"], "kinds": kinds}
         if "m" in result.options:
-            options.setdefault("m", IMPUTATIONS)
+            options["m"] = given.get("m") or IMPUTATIONS
         kept = [name for name in frame if name in kinds or name in result.knowledge.names]
         return cls(frame[kept], options | {"n_jobs": 1, "progress": False}, result.options["seed"])
 
@@ -119,8 +121,9 @@ def _with_frequencies(result: Result, found: list[Marks], job: _Resample) -> Res
         for pair in counts
     ]
     rows.sort(key=lambda row: (-row[2], str(row[0]), str(row[1])))
-    note = f"Stability is over {len(found)} resamples of {job.rows:,} distinct rows"
-    note += f", with {job.options['m']} imputations each." if "m" in job.options else "."
+    text = f"Stability is over {len(found)} resamples of {job.rows:,} distinct rows"
+    text += f", with {job.options['m']} imputations each." if job.options.get("m") else "."
+    note = Note("resamples", text, count=len(found), rows=job.rows)
     return replace(
         result,
         edges=result.edges.assign(

@@ -5,9 +5,9 @@ from collections.abc import Callable, Collection, Iterator
 
 import numpy as np
 
+from mgraph._runtime.deadline import should_hurry
 from mgraph._runtime.errors import check_whole
 from mgraph._runtime.kernels import kernel
-from mgraph._runtime.threads import should_hurry
 from mgraph.graph.missingness_graph import MGraph
 from mgraph.imputation.models import ColumnModel, default_model
 from mgraph.imputation.protocol import IncompleteTable, Variable, interleave

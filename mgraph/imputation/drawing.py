@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from mgraph._runtime.errors import MGraphError, is_auto
+from mgraph._runtime.notes import Note, as_notes
 from mgraph.graph.missingness_graph import MGraph
 from mgraph.imputation.protocol import IncompleteTable, Variable
 from mgraph.imputation.registry import Named, resolve
@@ -53,14 +54,19 @@ def draw_cells(
     m: int,
     seed: int,
     mgraph: MGraph | None,
-    notes: list[str],
+    notes: list[Note],
 ) -> Iterator[list[np.ndarray]]:
     """For each imputation, the values of each column's missing cells. `notes` is added to."""
     for_imputer, for_sparse = np.random.default_rng(seed).spawn(2)
     modelled = [column for column in columns if column.count >= MIN_OBSERVED]
     notes += [
-        f"{column.name} has only {column.count} observed values, so its missing cells are "
-        "random draws from those."
+        Note(
+            "too-sparse-to-model",
+            f"{column.name} has only {column.count} observed values, so its missing cells are "
+            "random draws from those. Leave it out, or do not rely on it.",
+            [column.name],
+            "warning",
+        )
         for column in columns
         if column not in modelled and not column.is_complete
     ]
@@ -82,7 +88,7 @@ def draw_cells(
         yield cells
     if table is not None and draws:
         next(draws, None)  # An imputer may record its diagnostics after its last table.
-        notes += table.all_notes()
+        notes += as_notes(table.all_notes(), "imputer")
 
 
 def checked_draws(

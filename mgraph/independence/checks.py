@@ -13,7 +13,8 @@ from scipy import stats
 from mgraph._runtime.conformance import run_checks
 from mgraph._runtime.errors import MGraphError
 from mgraph._runtime.threads import threads
-from mgraph.independence.questions import ANSWER, CITest, Samples, padded
+from mgraph.independence.protocol import CITest
+from mgraph.independence.questions import ANSWER, Samples, padded
 from mgraph.independence.registry import get_test
 from mgraph.table.column import KINDS, Column
 from mgraph.table.table import Table

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import special
 
 from mgraph._runtime.errors import MGraphError
+from mgraph.independence.protocol import BaseTest
 from mgraph.independence.questions import Samples, untestable
 from mgraph.table.column import KINDS
 from mgraph.table.table import Table
@@ -24,7 +25,7 @@ def rows_and_weights(table: Table, sample: Samples) -> tuple[np.ndarray, np.ndar
     return rows, weights / weights[rows].mean() if len(rows) else weights
 
 
-class FunctionTest:
+class FunctionTest(BaseTest):
     """Calls `function` with complete rows alone, and with `weights=` if it has that parameter."""
 
     batch = 16

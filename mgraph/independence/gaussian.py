@@ -12,20 +12,29 @@ import numpy as np
 from scipy import special
 
 from mgraph._runtime.kernels import kernel, leaf
-from mgraph.independence.moments import Moments, features_of, for_each_chunk
-from mgraph.independence.questions import ANSWER, Samples
-from mgraph.independence.sandwich import effective_sizes
+from mgraph.independence.moments import CHUNK_CELLS, features_of, for_each_chunk, moments_of
+from mgraph.independence.pooling import pooled_answers
+from mgraph.independence.protocol import BaseTest, Imputations
+from mgraph.independence.questions import ANSWER, Samples, excess, untestable
 from mgraph.stats.cholesky import NO_COLUMN, SINGULAR, cholesky
+from mgraph.stats.moments import Moments
+from mgraph.stats.rows import fingerprints
+from mgraph.stats.rubin import Pooled, d4, rubin
+from mgraph.stats.sandwich import effective_sizes
 from mgraph.table.table import Table
 
 
 @dataclass(frozen=True)
-class GaussianTest:
+class GaussianTest(BaseTest):
     name: str
     kinds: frozenset[str]
     #: Whether two single numbers are judged by Fisher's z rather than the likelihood ratio.
     uses_fisher_z: bool
-    takes_weights: bool = True
+    takes_weights = can_pool = True
+
+    @property
+    def from_moments(self) -> "GaussianTest":
+        return self
 
     def answer(self, table: Table, questions: np.ndarray, samples: Samples) -> np.ndarray:
         features = features_of(table, questions, first=2)
@@ -35,12 +44,38 @@ class GaussianTest:
             own, asked = features.take(chosen, axis=0), questions.take(chosen, axis=0)
             owners, size = table.feature_owner.take(own), moments.rows
             if samples.is_weighted:
-                size = effective_sizes(table, samples[chosen], own, owners, asked, moments)
+                size = effective_sizes(
+                    table.features, table.mask_bits, samples[chosen].masks(table), samples.weights,
+                    samples.factors[chosen], own, owners, asked, moments.covariance, moments.mean,
+                )  # fmt: skip
             found, _ = self.judge(moments.covariance, owners, asked, moments.rows, size)
             answers.put(chosen, found)
 
         by_pairs = features.shape[1] == 2 and np.array_equal(samples.needed, questions)
         for_each_chunk(table, features, samples, judge, by_pairs and not samples.is_weighted)
+        return answers
+
+    def answer_pooled(
+        self, imputed: Imputations, questions: np.ndarray, samples: Samples
+    ) -> np.ndarray:
+        """Pool Fisher's z by Rubin's rules, and a likelihood ratio by D4."""
+        table = imputed.table
+        features = features_of(table, questions, first=2)
+        order = np.argsort(fingerprints(table.mask_bits, samples.masks(table), samples.factors))
+        answers = untestable(len(questions))
+        parts = 1 + features.size * features.shape[1] // (32 * CHUNK_CELLS)
+        for part in np.array_split(order, parts):
+            owners, asked = table.feature_owner[features[part]], questions[part]
+            each, total, means = [], 0.0, []
+            for completed in imputed.tables():
+                covariance, mean, rows, _ = moments_of(completed, features[part], samples[part])
+                each.append(self.judge(covariance, owners, asked, rows, rows)[0]["statistic"])
+                total += covariance
+                means.append(mean)
+            shifts = (means - np.mean(means, axis=0)).transpose(1, 0, 2)
+            together = (total + shifts.mT @ shifts) / len(each)
+            stacked, degrees = self.judge(together, owners, asked, rows, rows)
+            answers[part] = _pool(np.array(each), stacked, degrees, imputed.most_rows(asked))
         return answers
 
     def judge(
@@ -67,9 +102,21 @@ class GaussianTest:
         return answers, degrees
 
 
-def excess(statistic: np.ndarray, degrees: np.ndarray, size: np.ndarray | float) -> np.ndarray:
-    """The correlation that would exceed chance by as much as this χ² does."""
-    return np.sqrt(-np.expm1(-np.maximum(statistic - degrees + 1, 0) / size))
+def _pool(
+    each: np.ndarray, stacked: np.ndarray, degrees: np.ndarray, most_rows: np.ndarray
+) -> np.ndarray:
+    """Combine each imputation's statistics with the answers on the stacked imputations."""
+    untested = np.isnan(each).any(axis=0) | np.isnan(stacked["statistic"])
+    rows, by_z = np.where(untested, np.nan, stacked["rows"]), degrees == 0
+    each, degrees = np.where(untested, np.nan, each), np.maximum(degrees, 1)
+    z = rubin(each, np.ones(len(rows)))
+    ratio = d4(np.abs(each), np.abs(stacked["statistic"]), degrees)
+    # The square of a t statistic is an F statistic, so one formula judges both.
+    pooled = Pooled(*np.where(by_z, z._replace(estimate=z.estimate**2), ratio))
+    sign = np.where(by_z, np.nan_to_num(np.sign(z.estimate)), stacked["sign"])
+    answers = pooled_answers(pooled, degrees, rows, most_rows, sign)
+    answers["statistic"][by_z] = (sign * np.sqrt(answers["statistic"]))[by_z]
+    return answers
 
 
 @kernel

@@ -6,12 +6,13 @@ import numpy as np
 
 from mgraph.graph.graph import Graph, Node
 from mgraph.graph.missingness_graph import MGraph
+from mgraph.independence.protocol import BaseTest
 from mgraph.independence.questions import Samples, untestable
 from mgraph.table.column import KINDS
 from mgraph.table.table import Table
 
 
-class Oracle:
+class Oracle(BaseTest):
     """Answers by d-separation, with p = 1 or p = 0.
 
     Deleting the rows that lack a column conditions on its indicator, and the oracle answers
@@ -20,7 +21,7 @@ class Oracle:
 
     name = "oracle"
     kinds = frozenset(KINDS)
-    takes_weights = True
+    takes_weights = is_oracle = True
 
     def __init__(self, graph: MGraph | Graph) -> None:
         self.graph = graph if isinstance(graph, MGraph) else MGraph(graph.edges, nodes=graph.nodes)

@@ -6,7 +6,6 @@ Its answers are a structured array of `ANSWER`.
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Protocol
 
 import numpy as np
 
@@ -37,6 +36,11 @@ def untestable(count: int) -> np.ndarray:
 def effect_along(answers: np.ndarray, reference: np.ndarray) -> np.ndarray:
     """The effects of `answers`, negative where their sign is opposite to the reference's."""
     return np.where(answers["sign"] * reference["sign"] < 0, -answers["effect"], answers["effect"])
+
+
+def excess(statistic: np.ndarray, degrees: np.ndarray, size: np.ndarray | float) -> np.ndarray:
+    """The correlation that would exceed chance by as much as this χ² does."""
+    return np.sqrt(-np.expm1(-np.maximum(statistic - degrees + 1, 0) / size))
 
 
 def padded(rows: list[list[int]]) -> np.ndarray:
@@ -73,19 +77,3 @@ class Samples:
 
     def count_rows(self, table: Table) -> np.ndarray:
         return count_each(table.mask_bits, self.masks(table))
-
-
-class CITest(Protocol):
-    """A test of conditional independence that answers whole batches."""
-
-    @property
-    def name(self) -> str: ...
-
-    @property
-    def kinds(self) -> frozenset[str]:
-        """The column kinds that it can take."""
-
-    @property
-    def takes_weights(self) -> bool: ...
-
-    def answer(self, table: Table, questions: np.ndarray, samples: Samples) -> np.ndarray: ...

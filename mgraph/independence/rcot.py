@@ -23,8 +23,8 @@ from scipy import special
 from mgraph._runtime.threads import in_parallel
 from mgraph.independence.fourier import cosines, indices, random_stream
 from mgraph.independence.function import rows_and_weights
-from mgraph.independence.gaussian import excess
-from mgraph.independence.questions import Samples, untestable
+from mgraph.independence.protocol import BaseTest
+from mgraph.independence.questions import Samples, excess, untestable
 from mgraph.independence.smoothing import BLOCK_ROWS, Smoother, blocks, summable, thinned
 from mgraph.table.column import KINDS, Column
 from mgraph.table.table import Table
@@ -51,7 +51,7 @@ class Sums(NamedTuple):
 
 
 @dataclass(frozen=True)
-class RCoT:
+class RCoT(BaseTest):
     seed: int = 0
 
     name = "rcot"

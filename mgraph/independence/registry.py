@@ -10,7 +10,8 @@ from mgraph.independence.contingency import ContingencyTest
 from mgraph.independence.function import FunctionTest
 from mgraph.independence.gaussian import GaussianTest
 from mgraph.independence.kci import KCI
-from mgraph.independence.questions import CITest, Samples, untestable
+from mgraph.independence.protocol import BaseTest, Imputations, PluginTest
+from mgraph.independence.questions import Samples, untestable
 from mgraph.independence.rcot import RCoT
 from mgraph.table.column import KINDS
 from mgraph.table.table import Table
@@ -24,9 +25,10 @@ CHI_SQUARED = ContingencyTest("chisq", is_pearson=True)
 
 
 ROWS_PER_CELL = 10
+"""A contingency table with fewer rows than this for each cell is sparse."""
 
 
-class AutoTest:
+class AutoTest(BaseTest):
     """G² where a question's columns are all discrete, and else Fisher's z or its block form.
 
     On a sparse table G² has neither its level nor any power, so moments are used there too.
@@ -34,12 +36,12 @@ class AutoTest:
 
     name = "auto"
     kinds = frozenset(KINDS)
-    takes_weights = True
+    takes_weights = can_pool = is_automatic = True
     from_moments = GaussianTest("auto", kinds, uses_fisher_z=True)
 
-    def route(
+    def _route(
         self, table: Table, questions: np.ndarray, samples: Samples
-    ) -> list[tuple[np.ndarray, CITest]]:
+    ) -> list[tuple[np.ndarray, BaseTest]]:
         """The questions that go to each test. Any that go to none are untestable."""
         by_counts = np.append(table.is_discrete, True)[questions].all(axis=1)
         by_moments = ~by_counts
@@ -51,7 +53,7 @@ class AutoTest:
             scored = np.append(table.is_ordinal, False)[questions[discrete]].any(axis=1)
             by_counts[discrete] = ~sparse
             by_moments[discrete] = sparse & (scored | (levels[:, 2:].prod(axis=1) <= rows))
-        routes: list[tuple[np.ndarray, CITest]] = [
+        routes: list[tuple[np.ndarray, BaseTest]] = [
             (by_counts, G_SQUARED),
             (by_moments, self.from_moments),
         ]
@@ -61,13 +63,24 @@ class AutoTest:
         if not table.is_discrete.any():
             return self.from_moments.answer(table, questions, samples)
         answers = untestable(len(questions))
-        for chosen, test in self.route(table, questions, samples):
+        for chosen, test in self._route(table, questions, samples):
             answers[chosen] = test.answer(table, questions[chosen], samples[chosen])
         return answers
 
+    def answer_pooled(
+        self, imputed: Imputations, questions: np.ndarray, samples: Samples
+    ) -> np.ndarray:
+        answers = untestable(len(questions))
+        for chosen, test in self._route(imputed.table, questions, samples):
+            answers[chosen] = test.answer_pooled(imputed, questions[chosen], samples[chosen])
+        return answers
+
+    def describe(self, table: Table) -> str:
+        return "auto (fisherz, gsq or mixed)" if table.is_discrete.any() else "fisherz"
+
 
 AUTO = AutoTest()
-BUILT_IN: dict[str, CITest] = {
+BUILT_IN: dict[str, BaseTest] = {
     "auto": AUTO,
     "fisherz": FISHER_Z,
     "gsq": G_SQUARED,
@@ -78,36 +91,30 @@ BUILT_IN: dict[str, CITest] = {
 }
 
 
-def get_test(test: Any, seed: int = 0) -> CITest:
-    """The test that a name, an object or a function stands for, seeded if it has `with_seed`."""
-    found = _find(test)
-    return found.with_seed(seed) if hasattr(found, "with_seed") else found
+def get_test(test: Any, seed: int = 0) -> BaseTest:
+    """Return the seeded test that a name, an object or a function stands for."""
+    name = test if isinstance(test, str) else getattr(test, "__name__", type(test).__name__)
+    if isinstance(test, str):
+        test = BUILT_IN.get(name) or load_entry_point(GROUP, "test", name, BUILT_IN)
+    return _as_test(test, name).with_seed(seed)
 
 
-def _find(test: Any) -> CITest:
-    if not isinstance(test, str):
-        return _as_test(test, getattr(test, "__name__", type(test).__name__))
-    if test in BUILT_IN:
-        return BUILT_IN[test]
-    return _as_test(load_entry_point(GROUP, "test", test, BUILT_IN), test)
-
-
-def installed_tests() -> dict[str, CITest | MGraphError]:
+def installed_tests() -> dict[str, BaseTest | MGraphError]:
     return {**BUILT_IN, **try_each(GROUP, get_test)}
 
 
-def _as_test(test: Any, name: str) -> CITest:
+def _as_test(test: Any, name: str) -> BaseTest:
     test = test() if isinstance(test, type) else test
     if all(hasattr(test, member) for member in ("name", "kinds", "takes_weights", "answer")):
-        return test
+        return test if isinstance(test, BaseTest) else PluginTest(test)
     if not callable(test):
         raise MGraphError(f"A test is a name, a test object or a function, not {test!r}.")
     return FunctionTest(test, name)
 
 
-def check_kinds(test: CITest, table: Table) -> None:
+def check_kinds(test: BaseTest, table: Table) -> None:
     """Refuse a table that the test cannot take, by its length or by the kind of a column."""
-    if table.rows > (most := getattr(test, "max_rows", table.rows)):
+    if table.rows > (most := test.max_rows):
         raise MGraphError(
             f"The test {test.name!r} is too slow for more than {most:,} rows, and the table has "
             f"{table.rows:,}. Use the test 'rcot', or a sample of the rows."
@@ -118,10 +125,3 @@ def check_kinds(test: CITest, table: Table) -> None:
                 f"The test {test.name!r} cannot take column {column.name!r}, which is "
                 f"{column.kind}. Use the test 'auto', or change the column's kind."
             )
-
-
-def describe(test: CITest, table: Table) -> str:
-    """The test's name; for "auto", that of what it picks on this table."""
-    if test is not AUTO:
-        return test.name
-    return "auto (fisherz, gsq or mixed)" if table.is_discrete.any() else "fisherz"

@@ -1,22 +1,23 @@
 """The saved format: a result's fields as JSON, and back from any version of it."""
 
 import json
+import re
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from mgraph._runtime.errors import MGraphError
+from mgraph._runtime.notes import Note, Severity
 from mgraph.graph.knowledge import Knowledge
 from mgraph.imputation.diagnostics import Comparison
 from mgraph.io.files import FilePath, replacing
+from mgraph.result.result import EDGE_COLUMNS, REMOVED_COLUMNS, STABILITY_COLUMNS, Result
 
-FORMAT, VERSION = "mgraph-result", 2
+FORMAT, VERSION = "mgraph-result", 3
 
-EDGE_COLUMNS = ["source", "target", "mark", "p_value", "given", "n", "sign"]
-REMOVED_COLUMNS = ["source", "target", "p_value", "given", "n", "uncorrected_p_value"]
-MARK_COLUMNS = ["-->", "<--", "---", "<->", "o->", "<-o", "o-o", "--o", "o--"]
-STABILITY_COLUMNS = ["source", "target", "adjacency", *MARK_COLUMNS, "untested"]
 
 _FRAMES = {"edges": EDGE_COLUMNS, "removed": REMOVED_COLUMNS, "stability": STABILITY_COLUMNS}
 _PAIR_LISTS = ("untested", "unconfirmed", "disputed")
@@ -32,10 +33,33 @@ _NEW_IN_2: dict[str, Any] = {
     "versions": {},
     "stability": None,
 }
+# Formats 1 and 2 saved only the text of a note. Their wording is fixed, so it gives the code.
+_OLD_NOTES: dict[Severity, dict[str, str]] = {
+    "warning": {
+        "time-limit": "time_limit=",
+        "depth-limit": "max_depth=",
+        "causes-cut": "Time ran out in the search for causes",
+        "imputations-cut": r"Time ran out after .* imputations",
+        "resamples-cut": r"Time ran out after .* resamples",
+        "unconfirmed": r"The \d+ complete rows could not confirm",
+        "shared-code": r"The code .* is on the same",
+        "too-sparse-to-model": r".* has only \d+ observed values",
+    },
+    "info": {
+        "search-chosen": "The search is ",
+        "strategy-chosen": "The strategy is ",
+        "imputer-assumptions": "The imputer assumes: ",
+        "resamples": "Stability is over ",
+        "fci-marks": "The marks ",
+        "missing-together": "Always missing together: ",
+    },
+}
 
 
-def write_fields(fields: dict[str, Any], path: FilePath) -> None:
-    saved = {"format": FORMAT, "version": VERSION, **fields}
+def write_result(result: Result, path: FilePath) -> None:
+    saved: dict[str, Any] = {"format": FORMAT, "version": VERSION}
+    saved |= {field.name: getattr(result, field.name) for field in fields(result)}
+    saved["notes"] = [{"text": str(note), **vars(note)} for note in result.notes]
     for name in _FRAMES:
         if (frame := saved[name]) is not None:
             saved[name] = frame.astype(object).where(frame.notna(), None).to_dict("records")
@@ -45,10 +69,53 @@ def write_fields(fields: dict[str, Any], path: FilePath) -> None:
         name: getattr(saved["knowledge"], name) for name in ("tiers", "required", "forbidden")
     }
     with replacing(path) as scratch:
-        scratch.write_text(json.dumps(saved, indent=1, default=int) + "\n", encoding="utf-8")
+        scratch.write_text(json.dumps(saved, indent=1, default=_plain) + "\n", encoding="utf-8")
 
 
-def read_fields(path: FilePath) -> dict[str, Any]:
+def _plain(value: object) -> object:
+    return value.item() if isinstance(value, np.generic) else str(value)
+
+
+def load(path: FilePath) -> Result:
+    """Open a result that `Result.save` wrote as JSON, in this or any earlier release.
+
+    Parameters
+    ----------
+    path : str or path
+        The saved file.
+
+    Returns
+    -------
+    Result
+
+    Raises
+    ------
+    MGraphError
+        If the file cannot be read, is no saved result, or comes from a later release.
+    """
+    try:
+        return Result(**_read_fields(path))
+    except MGraphError:
+        raise
+    except OSError as error:
+        raise MGraphError(f"Cannot read {path}: {error.strerror}.") from error
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise MGraphError(f"{path} is not a saved mgraph result ({error!r}).") from error
+
+
+def _read_note(saved: dict[str, Any]) -> Note:
+    return Note(**saved.pop("figures"), **saved)
+
+
+def _read_old_note(text: str) -> Note:
+    for severity, codes in _OLD_NOTES.items():
+        for code, pattern in codes.items():
+            if re.match(pattern, text):
+                return Note(code, text, severity=severity)
+    return Note("unclassified", text)
+
+
+def _read_fields(path: FilePath) -> dict[str, Any]:
     saved = json.loads(Path(path).read_bytes())
     if saved.pop("format") != FORMAT:
         raise ValueError("another format")
@@ -56,6 +123,7 @@ def read_fields(path: FilePath) -> dict[str, Any]:
         raise MGraphError(f"{path} has format version {version}. Upgrade mgraph to open it.")
     if version == 1:
         saved |= _NEW_IN_2
+    saved["notes"] = list(map(_read_old_note if version < 3 else _read_note, saved["notes"]))
     for name, columns in _FRAMES.items():
         if saved[name] is not None:
             saved[name] = pd.DataFrame(saved[name], columns=None if saved[name] else columns)

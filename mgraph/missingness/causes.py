@@ -9,14 +9,13 @@ import numpy as np
 
 from mgraph._runtime.errors import Name
 from mgraph.graph.missingness_graph import Indicator, MGraph
-from mgraph.independence.oracle import Oracle
-from mgraph.independence.questions import Ask, CITest
+from mgraph.independence.protocol import BaseTest
+from mgraph.independence.questions import Ask
 from mgraph.independence.registry import AUTO
 from mgraph.missingness.strategies.deletion import testwise, unless_determined
-from mgraph.search.pace import Pace
-from mgraph.search.skeleton import Skeleton
+from mgraph.search.skeleton import BATCH, Skeleton
 from mgraph.table.column import Basis, Column
-from mgraph.table.derived import Derivation
+from mgraph.table.derived import Derivation, find_derivations
 from mgraph.table.gates import Gate, find_gates
 from mgraph.table.table import Table
 
@@ -55,7 +54,7 @@ class Causes:
     #: One for each mask of the table but the first.
     mechanisms: dict[int, Mechanism]
     #: Entry [z, x] is True if the gates of z leave only a subgroup of the rows that hold x.
-    narrows: np.ndarray
+    is_gated_by: np.ndarray
     search: Skeleton
     #: The rows that the search used.
     rows: int
@@ -72,12 +71,40 @@ class Causes:
         return MGraph(missingness=self.by_name(table), nodes=table.names)
 
 
-def find_causes(table: Table, test: CITest, derivations: list[Derivation], pace: Pace) -> Causes:
+def follow_ups(table: Table, gates: dict[int, list[Gate]]) -> list[Name]:
+    """The columns whose gates leave only a subgroup of the rows that hold some other column."""
+    gated = {m for m in gates if gates[m] and _is_subgroup(_applies(table, gates[m]), table).any()}
+    return [name for name, mask in zip(table.names, table.mask_of, strict=True) if mask in gated]
+
+
+def _applies(table: Table, gates: list[Gate]) -> np.ndarray:
+    return ~np.any([np.zeros(table.rows, bool), *(gate.shut for gate in gates)], axis=0)
+
+
+def _is_subgroup(rows: np.ndarray, table: Table) -> np.ndarray:
+    """For each column, whether `rows` are only a subgroup of the rows that hold it."""
+    share = table.masks[:, rows].sum(axis=1) / table.masks.sum(axis=1).clip(1)
+    return share[table.mask_of] < MOST_ROWS
+
+
+def causes_in(table: Table, test: BaseTest = AUTO) -> Causes:
+    """Run `find_causes` for a caller that has not yet looked for gates or derived columns."""
+    return find_causes(table, test, find_derivations(table), find_gates(table))
+
+
+def find_causes(
+    table: Table,
+    test: BaseTest,
+    derivations: list[Derivation],
+    gates_by_mask: dict[int, list[Gate]],
+    batch: int = BATCH,
+) -> Causes:
+    """Add an indicator for each mask to the table, and find the columns it stays joined to."""
     mechanisms, indicators = {}, {}
     rows = table.sampled_rows
-    for mask, gates in find_gates(table).items():
+    for mask, gates in gates_by_mask.items():
         observed = table.masks[mask]
-        applies = ~np.any([np.zeros(table.rows, bool), *(gate.shut for gate in gates)], axis=0)
+        applies = _applies(table, gates)
         searched = min(observed.sum(), (applies & ~observed).sum()) >= MIN_CELLS
         mechanisms[mask] = Mechanism(gates, applies, searched)
         if searched:
@@ -86,34 +113,33 @@ def find_causes(table: Table, test: CITest, derivations: list[Derivation], pace:
 
     extended = table
     if indicators:
-        extended = Table([*map(_bendable, table.sampled_columns), *indicators.values()])
-    narrows = np.zeros((len(extended), len(extended)), bool)
+        extended = Table([*map(_with_curvature, table.sampled_columns), *indicators.values()])
+    is_gated_by = np.zeros((len(extended), len(extended)), bool)
     for mask, mechanism in mechanisms.items():
         if mechanism.gates:
             applies = mechanism.applies[rows] if indicators else mechanism.applies
-            share = extended.masks[:, applies].sum(axis=1) / extended.masks.sum(axis=1).clip(1)
-            narrows[np.flatnonzero(table.mask_of == mask)] = share[extended.mask_of] < MOST_ROWS
-    neighbours = np.zeros_like(narrows)
+            is_gated_by[np.flatnonzero(table.mask_of == mask)] = _is_subgroup(applies, extended)
+    neighbours = np.zeros_like(is_gated_by)
     neighbours[len(table) :, : len(table)] = np.array([*indicators])[:, None] != table.mask_of
     pairs = np.argwhere(neighbours).astype(np.int32, order="C")
-    search = Skeleton(pairs, neighbours, FALSE_CAUSES / len(table), pace, barred=narrows)
+    search = Skeleton(pairs, neighbours, FALSE_CAUSES / len(table), batch, barred=is_gated_by)
 
     # Missingness is seldom linear in its cause, whichever test suits the variables.
-    ask = testwise(extended, test if isinstance(test, Oracle) else AUTO)
+    ask = testwise(extended, test if test.is_oracle else AUTO)
     search.search(unless_determined(ask, derivations), STAGE, np.arange(len(pairs)), MAX_SETS)
     rivals = np.flatnonzero(search.joined & (search.neighbours.sum(axis=1) > 1)[pairs[:, 0]])
-    if len(rivals) and not isinstance(test, Oracle):
-        ask = _conditioning_finely(extended, np.unique(pairs[rivals]))
+    if len(rivals) and not test.is_oracle:
+        ask = _given_splines(extended, np.unique(pairs[rivals]))
         search.search(unless_determined(ask, derivations), STAGE, rivals, MAX_SETS, first_depth=1)
 
     for row, mask in enumerate(indicators, start=len(table)):
         found = _distinct(pairs[search.joined & (pairs[:, 0] == row), 1], table, derivations)
         mechanisms[mask] = replace(
             mechanisms[mask],
-            causes=tuple(cause for cause in found if not narrows[cause, row]),
-            subgroup_causes=tuple(cause for cause in found if narrows[cause, row]),
+            causes=tuple(cause for cause in found if not is_gated_by[cause, row]),
+            subgroup_causes=tuple(cause for cause in found if is_gated_by[cause, row]),
         )
-    return Causes(mechanisms, narrows[: len(table), : len(table)], search, extended.rows)
+    return Causes(mechanisms, is_gated_by[: len(table), : len(table)], search, extended.rows)
 
 
 def _distinct(causes: np.ndarray, table: Table, derivations: list[Derivation]) -> tuple[int, ...]:
@@ -125,18 +151,18 @@ def _distinct(causes: np.ndarray, table: Table, derivations: list[Derivation]) -
     return tuple(sorted(kept))
 
 
-def _bendable(column: Column) -> Column:
+def _with_curvature(column: Column) -> Column:
     if column.kind in ("binary", "nominal"):
         return column
-    return column.but(basis=Basis(3, _with_bends))
+    return column.but(basis=Basis(3, _line_and_curves))
 
 
-def _with_bends(column: Column, out: np.ndarray) -> None:
+def _line_and_curves(column: Column, out: np.ndarray) -> None:
     column.encode(column.values, out[:1])
     column.bends(out[1:])
 
 
-def _conditioning_finely(table: Table, involved: np.ndarray) -> Ask:
+def _given_splines(table: Table, involved: np.ndarray) -> Ask:
     """Test with a spline of each given column.
 
     What a coarse curve misses of a step shows up in the cause's neighbours, and with many rows
@@ -145,12 +171,12 @@ def _conditioning_finely(table: Table, involved: np.ndarray) -> Ask:
     columns = [table.columns[index] for index in involved]
     ask = testwise(Table([*columns, *map(as_spline, columns)]), AUTO)
 
-    def finely(questions: np.ndarray) -> np.ndarray:
+    def ask_again(questions: np.ndarray) -> np.ndarray:
         places = np.searchsorted(involved, questions).astype(np.int32)
         places[:, 2:] += len(columns)
         return ask(places)
 
-    return finely
+    return ask_again
 
 
 def as_spline(column: Column) -> Column:

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import chdtrc
 
+from mgraph._runtime.notes import Note, as_notes
 from mgraph.imputation.drawing import as_incomplete_table
 from mgraph.imputation.protocol import IncompleteTable
 from mgraph.imputation.registry import get_imputer
@@ -36,7 +37,11 @@ class MCARTest:
     statistic: float = math.nan
     df: int = 0
     patterns: int = 0
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
+
+
+def not_made(reason: str) -> MCARTest:
+    return MCARTest(notes=(Note("mcar-not-made", reason),))
 
 
 class _Group(NamedTuple):
@@ -48,41 +53,46 @@ class _Group(NamedTuple):
 
 def little_test(table: Table, derivations: Sequence[Derivation], seed: int) -> MCARTest:
     if not len(table.incomplete):
-        return MCARTest(notes=("No usable column has a missing cell.",))
+        return not_made("No usable column has a missing cell.")
     if table.rows < max(ROWS_PER_FEATURE * len(table), MIN_OBSERVED):
         reason = f"{table.rows} rows are too few for the covariances of {len(table)} columns."
-        return MCARTest(notes=(f"{reason} Choose fewer columns.",))
+        return not_made(f"{reason} Choose fewer columns.")
     rows, notes = np.arange(table.rows), []
     if table.rows > MOST_ROWS:
         rows = np.random.default_rng(seed).choice(rows, MOST_ROWS, replace=False)
-        notes.append(f"It used a random {MOST_ROWS:,} rows.")
+        text = f"It used a random {MOST_ROWS:,} rows."
+        notes.append(Note("mcar-sampled", text))
     columns = _modelled(table, derivations, rows, notes)
     if not columns:
-        return MCARTest(notes=(f"No column has {MIN_OBSERVED} observed values.",))
+        return not_made(f"No column has {MIN_OBSERVED} observed values.")
     incomplete = as_incomplete_table(columns)
     features = np.hstack([incomplete.encode(j, c) for j, c in enumerate(incomplete.values.T)])
     groups = list(_groups(features, table.masks[:, rows]))
     df = sum(len(group.seen) for group in groups) - features.shape[1]
     if df < 1:
-        return MCARTest(notes=("No column is observed in more than one pattern.",))
+        return not_made("No column is observed in more than one pattern.")
     sizes = np.array([len(group.cells) for group in groups])
     if sizes.max() == 1:
-        return MCARTest(notes=("No two rows have the same pattern. Choose fewer columns.",))
+        return not_made("No two rows have the same pattern. Choose fewer columns.")
     if 2 * np.count_nonzero(sizes == 1) > sizes.sum():
-        notes.append("Most rows have a pattern of their own, so the test has little power.")
+        text = "Most rows have a pattern of their own, so the test has little power."
+        notes.append(Note("mcar-low-power", text))
 
     statistic, variance = _distance(groups, _covariance(incomplete, features, len(groups)))
     scale = variance / (2 * df)
     if scale > HEAVY_TAILS:
-        notes.append("The p-value allows for heavy tails, which would overstate the evidence.")
+        text = "The p-value allows for heavy tails, which would overstate the evidence."
+        notes.append(Note("mcar-heavy-tails", text))
     else:
         scale = 1.0
     p_value = float(chdtrc(df / scale, statistic / scale))
-    return MCARTest(p_value, statistic, df, len(groups), (*notes, *incomplete.notes))
+    return MCARTest(
+        p_value, statistic, df, len(groups), (*notes, *as_notes(incomplete.notes, "imputer"))
+    )
 
 
 def _modelled(
-    table: Table, derivations: Sequence[Derivation], rows: np.ndarray, notes: list[str]
+    table: Table, derivations: Sequence[Derivation], rows: np.ndarray, notes: list[Note]
 ) -> list[Column]:
     """The columns whose means are compared. The others still help to define the patterns."""
     columns = [replace(column, values=column.values[rows]) for column in table.columns]
@@ -104,7 +114,8 @@ def _modelled(
             kept.remove(j)
     if left_out := [str(name) for j, name in enumerate(table.names) if j not in kept]:
         listed = ", ".join(left_out) if len(left_out) <= 12 else f"{len(left_out)} columns"
-        notes.append(f"Means were not compared for {listed} (derived, sparse or beyond the limit).")
+        text = f"Means were not compared for {listed} (derived, sparse or beyond the limit)."
+        notes.append(Note("mcar-columns-left-out", text))
     return [columns[j] for j in sorted(kept)]
 
 

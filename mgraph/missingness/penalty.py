@@ -8,6 +8,7 @@ f times what it would on a complete table of that size.
 import numpy as np
 from scipy import special
 
+from mgraph._runtime.notes import Note
 from mgraph._runtime.threads import gram, in_parallel, slices
 from mgraph.families.gaussian_score import GaussianScore
 from mgraph.families.multinomial_score import MultinomialScore
@@ -31,7 +32,7 @@ STRONG = 0.1
 """A partial R² that is an edge however badly the linear model fits."""
 
 
-def choose_score(imputed: Imputed, notes: list[str]) -> tuple[str, Score]:
+def choose_score(imputed: Imputed, notes: list[Note]) -> tuple[str, Score]:
     table = imputed.table
     if table.is_discrete.all() and not len(table.incomplete) and not table.is_ordinal.any():
         return "multinomial", multinomial_score(imputed)
@@ -55,7 +56,7 @@ def _edge_prices(
     return inflation * (np.maximum(PER_LOG_ROWS * np.log(rows / inflation), least) + extra)
 
 
-def gaussian_score(imputed: Imputed, notes: list[str]) -> GaussianScore:
+def gaussian_score(imputed: Imputed, notes: list[Note]) -> GaussianScore:
     table = imputed.table
     starts, rows = table.feature_starts - 1, table.masks.sum(axis=1)[table.mask_of].astype(float)
     total, each = 0.0, []
@@ -82,14 +83,14 @@ def gaussian_score(imputed: Imputed, notes: list[str]) -> GaussianScore:
     # It is measured among continuous columns, and counts as far as those make up the table.
     curved **= np.mean(~table.is_discrete) ** 2
     if curved > CLEAR_MISFIT:
-        notes.append(
-            f"Most relations are curved, so an edge cost up to {curved:.0f} times as much."
-        )
+        text = f"Most relations are curved, so an edge cost up to {curved:.0f} times as much."
+        notes.append(Note("curved", text, factor=float(curved)))
         prices = np.maximum(prices, np.minimum(prices * curved, STRONG * table.rows))
     elif imputed.m > 1 and uneven > SOME_MISFIT:
         # A linear imputer is then a little biased, and its bias shows as weak edges.
         factor = min(uneven, MOST_FOR_SKEW)
-        notes.append(f"Some relations are curved, so an edge cost {factor:.1f} times as much.")
+        text = f"Some relations are curved, so an edge cost {factor:.1f} times as much."
+        notes.append(Note("curved", text, factor=float(factor)))
         prices = prices * factor
     return GaussianScore(correlations, table.mask_of, rows, starts, prices)
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
+from mgraph._runtime.notes import Note
 from mgraph._runtime.threads import gram, in_parallel, slices
 from mgraph.independence.questions import Samples
 from mgraph.independence.registry import G_SQUARED, MIXED, ROWS_PER_CELL
@@ -29,7 +30,7 @@ def _linear_shares(table: Table) -> tuple[np.ndarray, np.ndarray]:
     return pairs[clear], np.where(dense, shares, 1)[clear]
 
 
-def without_false_order(table: Table, notes: list[str]) -> Table:
+def without_false_order(table: Table, notes: list[Note]) -> Table:
     """Treat an ordinal column as nominal if its order hides a relation, such as a U.
 
     Where order carries the dependence, one parameter for an edge sees far more than a table of
@@ -42,7 +43,8 @@ def without_false_order(table: Table, notes: list[str]) -> Table:
     if not bent:
         return table
     names = ", ".join(str(table.names[j]) for j in sorted(bent))
-    notes.append(f"Scored as nominal, since their order hides a relation: {names}.")
+    text = f"Scored as nominal, since their order hides a relation: {names}."
+    notes.append(Note("scored-as-nominal", text, (table.names[j] for j in sorted(bent))))
     return Table([c.but(kind="nominal") if j in bent else c for j, c in enumerate(table.columns)])
 
 

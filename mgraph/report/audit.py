@@ -5,14 +5,12 @@ import math
 import textwrap
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from mgraph._runtime.errors import Name
 from mgraph.report.summary import LONGEST_LIST
 from mgraph.report.wording import aligned, determinations, p_value, percent, printable, with_commas
-
-if TYPE_CHECKING:
-    from mgraph.result.audit import Audit
+from mgraph.result.audit import Audit
 
 LEVEL = 0.05
 SHOWN_PATTERNS = 8
@@ -35,7 +33,7 @@ class Section(NamedTuple):
     remarks: Sequence[str] = ()
 
 
-def as_text(audit: "Audit") -> str:
+def as_text(audit: Audit) -> str:
     blocks = [_heading(audit)]
     for title, rows, head, remarks in _sections(audit):
         table = [[printable(cell) for cell in row] for row in ([head, *rows] if head else rows)]
@@ -46,7 +44,7 @@ def as_text(audit: "Audit") -> str:
     return "\n\n".join(blocks)
 
 
-def as_html(audit: "Audit") -> str:
+def as_html(audit: Audit) -> str:
     def tagged(tag: str, texts: Iterable[str]) -> str:
         # Each $ gets an element of its own, or a notebook would typeset "$x$" as mathematics.
         safe = (html.escape(printable(text)).replace("$", "<span>$</span>") for text in texts)
@@ -61,7 +59,7 @@ def as_html(audit: "Audit") -> str:
     return f'<div class="mgraph-audit tex2jax_ignore mathjax_ignore">\n{body}\n</div>'
 
 
-def as_page(audit: "Audit") -> str:
+def as_page(audit: Audit) -> str:
     return (
         '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">\n<title>Audit</title>\n'
         '<body style="font: 15px/1.4 system-ui, sans-serif; max-width: 72em; margin: 2em auto">\n'
@@ -69,7 +67,7 @@ def as_page(audit: "Audit") -> str:
     )
 
 
-def _heading(audit: "Audit") -> str:
+def _heading(audit: Audit) -> str:
     columns = audit.columns
     kinds = Counter(columns["kind"].mask(columns["set_aside"] != "", "set aside"))
     counts = ", ".join(f"{count} {kind}" for kind, count in kinds.most_common())
@@ -79,7 +77,7 @@ def _heading(audit: "Audit") -> str:
     )
 
 
-def _sections(audit: "Audit") -> list[Section]:
+def _sections(audit: Audit) -> list[Section]:
     findings = [
         _missing_codes(audit),
         _shared_codes(audit),
@@ -101,7 +99,7 @@ def _sections(audit: "Audit") -> list[Section]:
     return sections + [Section("Notes", remarks=audit.notes)] * bool(audit.notes)
 
 
-def _columns(audit: "Audit") -> Section:
+def _columns(audit: Audit) -> Section:
     rows = []
     for row in audit.columns.itertuples():
         if row.set_aside:
@@ -116,7 +114,7 @@ def _columns(audit: "Audit") -> Section:
     return Section("Columns", rows, ("", "kind", "distinct", "missing", "causes of missingness"))
 
 
-def _patterns(audit: "Audit") -> Section:
+def _patterns(audit: Audit) -> Section:
     shown = list(audit.patterns.head(SHOWN_PATTERNS).itertuples(index=False, name=None))
     # What all of them lack is said once, so that their differences show.
     always = [name for name in shown[0][0] if all(name in missing for missing, _, _ in shown)]
@@ -132,7 +130,7 @@ def _patterns(audit: "Audit") -> Section:
     return Section("Commonest patterns", rows, ("   rows", " share", "missing"), remarks)
 
 
-def _mcar(audit: "Audit") -> Section:
+def _mcar(audit: Audit) -> Section:
     test = audit.mcar
     if math.isnan(test.p_value):
         return Section("Little's MCAR test: not made", remarks=test.notes)
@@ -145,7 +143,7 @@ def _mcar(audit: "Audit") -> Section:
     return Section("Little's MCAR test", remarks=[*lines, *test.notes])
 
 
-def _missing_codes(audit: "Audit") -> Section:
+def _missing_codes(audit: Audit) -> Section:
     rows = [
         (str(row.column), repr(row.code), f"{row.rows:>6,}", row.reason, row.option)
         for row in audit.missing_codes.itertuples()
@@ -155,7 +153,7 @@ def _missing_codes(audit: "Audit") -> Section:
     return Section("Likely missing codes", rows, head, [remark] if rows else [])
 
 
-def _shared_codes(audit: "Audit") -> Section:
+def _shared_codes(audit: Audit) -> Section:
     lines = []
     for names, code, rows, option in audit.shared_codes.itertuples(index=False, name=None):
         lines += [
@@ -166,7 +164,7 @@ def _shared_codes(audit: "Audit") -> Section:
     return Section("Shared codes", lines, remarks=[remark] if lines else [])
 
 
-def _skip_logic(audit: "Audit") -> Section:
+def _skip_logic(audit: Audit) -> Section:
     skipped = defaultdict(list)
     for row in audit.gates.itertuples():
         skipped[row.condition].append(row.column)
@@ -176,7 +174,7 @@ def _skip_logic(audit: "Audit") -> Section:
     return _capped("Skip logic", sorted(lines), "gates", most=len(lines))
 
 
-def _never_together(audit: "Audit") -> Section:
+def _never_together(audit: Audit) -> Section:
     # Each pair is listed under the column that is in more of them, which keeps the list short.
     count = Counter(name for pair in audit.never_together for name in pair)
     partners = defaultdict(list)

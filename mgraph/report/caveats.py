@@ -1,15 +1,13 @@
 """What a result assumes, and what it left open."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
+from mgraph.missingness.strategies.registry import STRATEGIES
 from mgraph.report.methods import incomplete_columns
 from mgraph.report.wording import determinations, listed
+from mgraph.result.result import Result
 
-if TYPE_CHECKING:
-    from mgraph.result.result import Result
-
-IMPUTER_NOTE = "The imputer assumes: "
 _COUNTING = {"gsq", "chisq", "multinomial", "oracle"}
 _SMOOTH = {"rcot", "kci"}
 _INDICATORS = (
@@ -25,7 +23,7 @@ class Caveat(NamedTuple):
     items: list[str]
 
 
-def assumptions(result: "Result") -> Iterator[str]:
+def assumptions(result: Result) -> Iterator[str]:
     options = result.options
     yield "The rows are independent draws from one population. Survey weights are not used."
     yield "There are no feedback loops, and the variables are measured without error."
@@ -47,11 +45,12 @@ def assumptions(result: "Result") -> Iterator[str]:
         yield "The background knowledge is right."
     if not incomplete_columns(result):
         return
-    if options["search"] == "fci" and options["missing"] not in ("listwise", "testwise"):
+    only_deletes = STRATEGIES[options["missing"]].only_deletes
+    if options["search"] == "fci" and not only_deletes:
         yield "No hidden variable causes missingness."
     if options["missing"] == "impute":
-        yield from (note for note in result.notes if note.startswith(IMPUTER_NOTE))
-    elif options["missing"] not in ("listwise", "testwise"):
+        yield from (note for note in result.notes if note.code == "imputer-assumptions")
+    elif not only_deletes:
         yield from (_INDICATORS, _NO_SELF_MASKING)
     elif options["search"] == "fci":
         yield "No missingness causes another. The marks describe the complete rows."
@@ -62,7 +61,7 @@ def assumptions(result: "Result") -> Iterator[str]:
         )
 
 
-def caveats(result: "Result") -> list[Caveat]:
+def caveats(result: Result) -> list[Caveat]:
     """Every kind, also those with no items, so that a report can say that there are none."""
     found = [
         Caveat(

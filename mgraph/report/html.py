@@ -5,11 +5,12 @@ import functools
 import hashlib
 import re
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import jinja2
 from markupsafe import Markup
 
+from mgraph._runtime.notes import Note
 from mgraph.io.files import FilePath, replacing
 from mgraph.report import plots
 from mgraph.report.caveats import assumptions, caveats
@@ -17,11 +18,9 @@ from mgraph.report.marks import meanings
 from mgraph.report.methods import methods_paragraph
 from mgraph.report.plots.sheet import SCREEN_DPI, Sheet, TooLargeError
 from mgraph.report.references import cited_in
-from mgraph.report.summary import heading
+from mgraph.report.summary import heading, routine, routine_counts
 from mgraph.report.wording import counted, p_value, percent, printable
-
-if TYPE_CHECKING:
-    from mgraph.result.result import Result
+from mgraph.result.result import Result
 
 LONGEST_LIST = 200
 OFTEN = 0.5
@@ -35,7 +34,7 @@ class Picture(NamedTuple):
     why_omitted: str = ""
 
 
-def write_report(result: "Result", path: FilePath) -> None:
+def write_report(result: Result, path: FilePath) -> None:
     """Write the figures, the edges, the caveats and the methods to one HTML file."""
     methods = methods_paragraph(result)
     marks = meanings(set(result.edges["mark"]), result.options["search"] == "fci")
@@ -60,18 +59,19 @@ def write_report(result: "Result", path: FilePath) -> None:
         scratch.write_bytes(page.encode())
 
 
-def result_html(result: "Result") -> str:
+def result_html(result: Result) -> str:
     """The graph and its caveats, with no script and no style that could reach the notebook's."""
     return _render("fragment.html", result)
 
 
-def _render(template: str, result: "Result", **values: Any) -> str:
+def _render(template: str, result: Result, **values: Any) -> str:
     graph = _picture(plots.plot_graph, result)
     shared = {"heading": heading(result)[:2], "graph": graph, "caveats": caveats(result)}
+    shared |= {"routine": routine(result), "routine_counts": routine_counts(result)}
     return _environment().get_template(template).render(result=result, **shared, **values)
 
 
-def _picture(plot: Callable[["Result"], Sheet], result: "Result") -> Picture:
+def _picture(plot: Callable[[Result], Sheet], result: Result) -> Picture:
     try:
         sheet = plot(result)
     except TooLargeError as error:
@@ -87,7 +87,7 @@ def _picture(plot: Callable[["Result"], Sheet], result: "Result") -> Picture:
     return Picture(svg, round(sheet.get_figwidth() * SCREEN_DPI))
 
 
-def _near_misses(result: "Result") -> list[dict[str, Any]]:
+def _near_misses(result: Result) -> list[dict[str, Any]]:
     if result.stability is None:
         return []
     often = result.stability[result.stability["adjacency"] >= OFTEN]
@@ -108,7 +108,7 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
         # Control codes in a name could reorder or hide the text around it.
-        finalize=lambda value: printable(value) if type(value) is str else value,
+        finalize=lambda value: printable(value) if type(value) in (str, Note) else value,
     )
     environment.filters |= {"p": p_value, "percent": percent, "counted": counted, "b64": _base64}
     environment.globals |= {"LONGEST_LIST": LONGEST_LIST, "OFTEN": OFTEN}

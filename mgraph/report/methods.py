@@ -2,15 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from mgraph.missingness.strategies.confirmation import STRICTER
+from mgraph.missingness.strategies.registry import STRATEGIES
 from mgraph.report.wording import counted, listed, percent
+from mgraph.result.result import Result
 
-if TYPE_CHECKING:
-    from mgraph.result.result import Result
-
-STABILITY_NOTE = "Stability is over "
 _CHAINED = "chained equations (van Buuren and Groothuis-Oudshoorn, 2011)"
 _IMPUTERS = {
     "selection": "data augmentation (Tanner and Wong, 1987) or chained equations, guided by the "
@@ -53,18 +50,18 @@ _CORRECTIONS = {
 }
 
 
-def methods_paragraph(result: "Result") -> str:
+def methods_paragraph(result: Result) -> str:
     """The data, the search, the missing values, the limits and the software, with citations."""
     parts = (_data, _search, _knowledge, _missing_values, _resampling, _limits, _software)
     return " ".join(sentence for part in parts for sentence in part(result))
 
 
-def incomplete_columns(result: "Result") -> list:
+def incomplete_columns(result: Result) -> list:
     """Those that took part in the search. With none, no strategy had anything to do."""
     return [name for name in result.missing_cells if name not in result.set_aside]
 
 
-def _data(result: "Result") -> Iterator[str]:
+def _data(result: Result) -> Iterator[str]:
     kinds = Counter(kind for name, kind in result.kinds.items() if name not in result.set_aside)
     each = listed(f"{count} {kind}" for kind, count in sorted(kinds.items()))
     if len(kinds) == 1:
@@ -82,7 +79,7 @@ def _data(result: "Result") -> Iterator[str]:
         yield "The analysed variables had no missing values."
 
 
-def _search(result: "Result") -> Iterator[str]:
+def _search(result: Result) -> Iterator[str]:
     options = result.options
     if options["search"] == "boss":
         starts = counted(options["restarts"], "random start")
@@ -119,7 +116,7 @@ def _is_automatic(test: str) -> bool:
     return "fisherz, gsq or mixed" in test
 
 
-def _knowledge(result: "Result") -> Iterator[str]:
+def _knowledge(result: Result) -> Iterator[str]:
     knowledge = result.knowledge
     counts = {
         "ordered tier": sum(map(bool, knowledge.tiers)),
@@ -130,7 +127,7 @@ def _knowledge(result: "Result") -> Iterator[str]:
         yield f"Background knowledge consisted of {listed(stated)}."
 
 
-def _missing_values(result: "Result") -> Iterator[str]:
+def _missing_values(result: Result) -> Iterator[str]:
     options, incomplete = result.options, incomplete_columns(result)
     if not incomplete:
         return
@@ -143,8 +140,10 @@ def _missing_values(result: "Result") -> Iterator[str]:
         yield "The search used only the complete rows (list-wise deletion)."
     elif strategy == "impute":
         yield from _imputation(result)
-    else:
+    elif strategy == "testwise" or strategy in _CORRECTIONS:
         yield "Each test used the rows complete in its own variables (test-wise deletion)."
+    else:
+        yield f"Missing values were handled by {STRATEGIES[strategy].title}."
     if strategy == "testwise" and options["search"] == "fci":
         yield (
             "Each independence was then checked on the complete rows (Strobl et al., 2018), at "
@@ -165,7 +164,7 @@ def _missing_values(result: "Result") -> Iterator[str]:
         yield "No cause of missingness was found, so no correction was applied."
 
 
-def _imputation(result: "Result") -> Iterator[str]:
+def _imputation(result: Result) -> Iterator[str]:
     options = result.options
     name = options["imputer"]
     method = _IMPUTERS.get(name.partition("(")[0])
@@ -189,7 +188,7 @@ def _imputation(result: "Result") -> Iterator[str]:
     yield f"Each test was pooled over the imputations (Witte et al., 2022), by {rule}."
 
 
-def _resampling(result: "Result") -> Iterator[str]:
+def _resampling(result: Result) -> Iterator[str]:
     if result.stability is not None:
         imputing = ", imputation included," * ("imputer" in result.options)
         yield (
@@ -198,10 +197,10 @@ def _resampling(result: "Result") -> Iterator[str]:
             "edge's stability the share of them in which its two variables were adjacent."
         )
         # The note has their number, their size and their imputations.
-        yield from (note for note in result.notes if note.startswith(STABILITY_NOTE))
+        yield from (note for note in result.notes if note.code == "resamples")
 
 
-def _limits(result: "Result") -> Iterator[str]:
+def _limits(result: Result) -> Iterator[str]:
     if result.untested:
         yield (
             f"{counted(len(result.untested), 'pair')} of variables could not be tested, and "
@@ -211,7 +210,7 @@ def _limits(result: "Result") -> Iterator[str]:
         yield "A limit on depth or time cut the analysis short, so the result is partial."
 
 
-def _software(result: "Result") -> Iterator[str]:
+def _software(result: Result) -> Iterator[str]:
     versions = dict(result.versions)
     software = f"mgraph {versions.pop('mgraph', '(version not recorded)')}"
     if versions:

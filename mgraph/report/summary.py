@@ -2,22 +2,21 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
-from mgraph.report.wording import aligned, determinations, p_value, percent, printable, with_commas
-
-if TYPE_CHECKING:
-    from mgraph.result.result import Result
+from mgraph._runtime.notes import Note
+from mgraph.missingness.strategies.registry import STRATEGIES
+from mgraph.report.wording import (
+    aligned,
+    counted,
+    determinations,
+    p_value,
+    percent,
+    printable,
+    with_commas,
+)
+from mgraph.result.result import Result
 
 LONGEST_LIST = 20
-_STRATEGIES = {
-    "listwise": "list-wise deletion",
-    "testwise": "test-wise deletion",
-    "permc": "PermC",
-    "drw": "DRW",
-    "mvpc": "MVPC",
-    "impute": "{m} imputations by {imputer}",
-}
 _BY_TESTS = "alpha {alpha:g}; colliders by {colliders}; test: {test}"
 _SETTINGS = {
     "pc": _BY_TESTS,
@@ -26,7 +25,8 @@ _SETTINGS = {
 }
 
 
-def summarise(result: "Result") -> str:
+def summarise(result: Result, details: bool = False) -> str:
+    """Give the findings and then the warnings. The rest is listed only if `details` is set."""
     sections = [
         heading(result),
         _section("Edges", _edge_table(result), len(result.edges)) or ["Edges: none found"],
@@ -46,20 +46,34 @@ def summarise(result: "Result") -> str:
         _section("Derived columns", determinations(result.derived)),
         _section("Set aside", [f"{name}: {why}" for name, why in result.set_aside.items()]),
         _shortened("Untested pairs", [f"{a} and {b}" for a, b in result.untested], "untested"),
-        _shortened("Conflicts", result.conflicts, "conflicts"),
-        _section("Notes", result.notes),
+        _section("Warnings", result.warnings),
     ]
+    if details:
+        sections += [_section("Conflicts", result.conflicts), _section("Notes", routine(result))]
+    elif rest := routine_counts(result):
+        sections.append([f"Not shown: {rest}. Use --details or summary(details=True) for those."])
     return "\n\n".join("\n".join(map(printable, lines)) for lines in sections if lines)
 
 
-def heading(result: "Result") -> list[str]:
+def routine(result: Result) -> list[Note]:
+    """The notes that are no warnings."""
+    return [note for note in result.notes if note.severity != "warning"]
+
+
+def routine_counts(result: Result) -> str:
+    """Count what is listed only on request, as in "2 orientation conflicts and 1 routine note"."""
+    counts = {"orientation conflict": len(result.conflicts), "routine note": len(routine(result))}
+    return " and ".join(counted(count, noun) for noun, count in counts.items() if count)
+
+
+def heading(result: Result) -> list[str]:
     options, cells = result.options, result.rows * len(result.kinds)
     kinds = Counter(kind for name, kind in result.kinds.items() if name not in result.set_aside)
     counts = [f"{count} {kind}" for kind, count in kinds.most_common()]
     counts += [f"{len(result.set_aside)} set aside"] if result.set_aside else []
     strategy = ""
     if options["missing"] != "impute" or "imputer" in options:
-        strategy = f" with {_STRATEGIES[options['missing']].format(**options)}"
+        strategy = f" with {STRATEGIES[options['missing']].title.format(**options)}"
     settings = _SETTINGS[options["search"]].format(**options)
     lines = [
         f"{result.rows:,} rows, {len(result.kinds)} columns ({', '.join(counts)}), "
@@ -71,7 +85,7 @@ def heading(result: "Result") -> list[str]:
     return lines
 
 
-def _edge_table(result: "Result") -> list[str]:
+def _edge_table(result: Result) -> list[str]:
     rows = [
         (f"{e.source} {e.mark} {e.target}", " +-"[e.sign], p_value(e.p_value), f"{e.n:,}",
          with_commas(e.given))
@@ -87,7 +101,7 @@ def _edge_table(result: "Result") -> list[str]:
     return aligned(table) if rows else []
 
 
-def _causes(result: "Result") -> list[str]:
+def _causes(result: Result) -> list[str]:
     rows = []
     for name, causes in result.missingness_causes.items():
         found = "set aside" if name in result.set_aside else with_commas(causes) or "none found"

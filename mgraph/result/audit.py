@@ -1,15 +1,13 @@
-"""What `audit` returns, and its saved forms."""
+"""What `audit` returns."""
 
-import json
-import math
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass
 
 import pandas as pd
 
 from mgraph._runtime.errors import Name
-from mgraph.io.files import FilePath, as_spreadsheet_text, known_suffix, replacing, write_csv
+from mgraph._runtime.notes import Note
 from mgraph.missingness.little import MCARTest
-from mgraph.report import audit as wording
+from mgraph.result.presentable import Presentable
 
 FRAMES = {
     "columns": ["column", "kind", "distinct", "missing", "share", "set_aside"],
@@ -18,11 +16,10 @@ FRAMES = {
     "shared_codes": ["columns", "code", "rows", "option"],
     "gates": ["column", "gate", "condition", "rows"],
 }
-SUFFIXES = (".txt", ".html", ".json", ".csv")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Audit:
+class Audit(Presentable):
     """What a table holds, what it lacks, and what in it would mislead a search."""
 
     rows: int
@@ -44,31 +41,4 @@ class Audit:
     #: For each one-to-one recoding, the column that a search keeps in its place.
     duplicates: dict[Name, Name]
     never_together: list[tuple[Name, Name]]
-    notes: list[str]
-
-    def summary(self) -> str:
-        return wording.as_text(self)
-
-    __repr__ = summary
-
-    def _repr_html_(self) -> str:
-        return wording.as_html(self)
-
-    def save(self, path: FilePath) -> None:
-        """Write the summary as .txt or .html, everything as .json, or the columns as .csv."""
-        suffix = known_suffix(path, SUFFIXES)
-        if suffix == ".csv":
-            write_csv(self.columns.map(as_spreadsheet_text), path)
-            return
-        text = {".txt": wording.as_text, ".html": wording.as_page, ".json": _as_json}[suffix](self)
-        with replacing(path) as scratch:
-            scratch.write_text(text + "\n", encoding="utf-8")
-
-
-def _as_json(audit: Audit) -> str:
-    saved = {field.name: getattr(audit, field.name) for field in fields(audit)}
-    saved |= {name: saved[name].to_dict("records") for name in FRAMES}
-    saved["mcar"] = asdict(audit.mcar)
-    if math.isnan(audit.mcar.p_value):  # JSON has no NaN.
-        saved["mcar"] |= {"p_value": None, "statistic": None}
-    return json.dumps(saved, indent=1, default=str)
+    notes: list[Note]

@@ -1,30 +1,29 @@
 """What `discover` returns."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from mgraph._runtime.errors import MGraphError, Name
+from mgraph._runtime.errors import Name
+from mgraph._runtime.notes import Note
 from mgraph.graph.graph import Graph
 from mgraph.graph.knowledge import Knowledge
 from mgraph.graph.missingness_graph import MGraph
 from mgraph.graph.unjudged import Unjudged
 from mgraph.imputation.diagnostics import Comparison
-from mgraph.io import graphs as exchange
-from mgraph.io.files import FilePath, as_spreadsheet_text, known_suffix, write_csv
-from mgraph.io.saved import read_fields, write_fields
-from mgraph.report.summary import summarise
+from mgraph.result.presentable import Presentable
 from mgraph.table.patterns import Pattern
 
-FIGURES = (".png", ".svg", ".pdf")
-SUFFIXES = (".csv", ".json", ".html", *FIGURES, *exchange.SUFFIXES)
+EDGE_COLUMNS = ["source", "target", "mark", "p_value", "given", "n", "sign"]
+REMOVED_COLUMNS = ["source", "target", "p_value", "given", "n", "uncorrected_p_value"]
+MARK_COLUMNS = ["-->", "<--", "---", "<->", "o->", "<-o", "o-o", "--o", "o--"]
+STABILITY_COLUMNS = ["source", "target", "adjacency", *MARK_COLUMNS, "untested"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Result:
+class Result(Presentable):
     """A learned graph, with its evidence and all that happened on the way to it."""
 
     #: Each edge, with the test that came closest to removing it.
@@ -57,7 +56,7 @@ class Result:
     imputed: dict[Name, Comparison]
     #: Whether a limit on depth or time cut the search short.
     partial: bool
-    notes: list[str]
+    notes: list[Note]
     options: dict[str, Any]
     knowledge: Knowledge
     #: Of mgraph and of the libraries that did the arithmetic.
@@ -87,46 +86,7 @@ class Result:
             unjudged=Unjudged.in_result(self),
         )
 
-    def summary(self) -> str:
-        return summarise(self)
-
-    __repr__ = summary
-
-    def _repr_html_(self) -> str:
-        from mgraph.report.html import result_html
-
-        return result_html(self)
-
-    def save(self, path: FilePath) -> None:
-        """Write the result, its edges, its report, its figure or its graph, by the suffix."""
-        suffix = known_suffix(path, SUFFIXES) if Path(path).suffix else ".json"
-        if suffix == ".json":
-            write_fields({field.name: getattr(self, field.name) for field in fields(self)}, path)
-        elif suffix == ".csv":
-            given = self.edges["given"].map(lambda names: "; ".join(map(str, names)))
-            table = self.edges.assign(given=given)
-            for column in ("source", "target", "given"):
-                table[column] = table[column].map(as_spreadsheet_text)
-            write_csv(table, path)
-        elif suffix == ".html":
-            from mgraph.report.html import write_report
-
-            write_report(self, path)
-        elif suffix in FIGURES:
-            from mgraph.report.plots import plot_graph
-
-            plot_graph(self, path)
-        else:
-            exchange.write_graph(self.graph, path, edge_attributes=self.edges)
-
-
-def load(path: FilePath) -> Result:
-    """Open a result that `Result.save` wrote as JSON."""
-    try:
-        return Result(**read_fields(path))
-    except MGraphError:
-        raise
-    except OSError as error:
-        raise MGraphError(f"Cannot read {path}: {error.strerror}.") from error
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
-        raise MGraphError(f"{path} is not a saved mgraph result ({error!r}).") from error
+    @property
+    def warnings(self) -> list[Note]:
+        """The notes that put a conclusion in doubt. Each says what to do about it."""
+        return [note for note in self.notes if note.severity == "warning"]

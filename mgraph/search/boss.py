@@ -4,17 +4,18 @@ An order of the columns gives a DAG: each column grows a set of parents from tho
 shrinks it. The search moves each column in turn to its best place, until no move helps.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
+from mgraph._runtime.deadline import should_hurry
 from mgraph._runtime.kernels import inner, kernel, leaf
+from mgraph._runtime.progress import report
 from mgraph._runtime.threads import in_parallel, thread_count
 from mgraph.families.scores import Score
 from mgraph.graph.knowledge import Constraints
 from mgraph.search.grow_shrink import TIE, Families, best_parents
-from mgraph.search.pace import Pace, Progress
 
 DEFAULT_RESTARTS = 20
 
@@ -33,7 +34,6 @@ class Ordering:
     #: Entry [a, b] is True for the arrow a --> b.
     arrows: np.ndarray
     score: float
-    hit_time_limit: bool
 
 
 @dataclass(frozen=True)
@@ -41,43 +41,40 @@ class Boss:
     score: Score
     constraints: Constraints
     allowed: np.ndarray
-    pace: Pace
 
     def search(self, restarts: int, seed: int) -> Ordering:
         """The best of several climbs. Each has its own stream, so threads cannot matter."""
         workers = min(thread_count(), restarts)
         records: dict[int, Ordering] = {}
 
-        def climb_some(first: int) -> bool:
+        def climb_some(first: int) -> None:
             allowed = self.allowed & ~self.constraints.forbidden
             families, top = Families.empty(allowed, self.constraints.required), -np.inf
             for restart in range(first, restarts, workers):
                 found = self._climb(families, np.random.default_rng([seed, restart]))
                 if found.score > top or restart == first:
                     records[restart], top = found, found.score
-                if found.hit_time_limit:
-                    return True
-                if self.pace.report and first == 0:
-                    self.pace.report(Progress("order search", None, restart + 1, restarts, 0))
-            return False
+                if should_hurry():
+                    return
+                if first == 0:
+                    report("order search", restart + 1, restarts)
 
-        is_late = any(in_parallel(climb_some, range(workers)))
+        in_parallel(climb_some, range(workers))
         top = max(one.score for one in records.values())
-        best = next(one for _, one in sorted(records.items()) if one.score >= top - TIE)
-        return replace(best, hit_time_limit=is_late)
+        return next(one for _, one in sorted(records.items()) if one.score >= top - TIE)
 
     def _climb(self, families: Families, rng: np.random.Generator) -> Ordering:
         size = len(self.allowed)
         squares = np.zeros((2, size, size), bool)
         state = _State(self._start(rng), np.zeros(size), *squares)
         _refresh(self.score, families, state, -1)
-        moved, is_late = True, False
-        while moved and not is_late:
+        moved = True
+        while moved:
             moved, waiting = False, rng.permutation(size)
-            while len(waiting) and not (is_late := self.pace.is_late()):
+            while len(waiting) and not should_hurry():
                 done, moves = _move_some(self.score, families, state, waiting, self.score.batch)
                 moved, waiting = moved or moves > 0, waiting[done:]
-        return Ordering(state.order.tolist(), state.parents.T, state.scores.sum(), is_late)
+        return Ordering(state.order.tolist(), state.parents.T, state.scores.sum())
 
     def _start(self, rng: np.random.Generator) -> np.ndarray:
         """A random order that keeps to the tiers and to the required edges."""

@@ -15,10 +15,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mgraph._runtime.threads import in_time
+from mgraph._runtime.deadline import in_time, should_hurry
 from mgraph.independence.questions import Ask
-from mgraph.search.pace import OutOfTime, Progress
-from mgraph.search.skeleton import Skeleton
+from mgraph.search.skeleton import OutOfTime, Skeleton
 
 RULES = ("max-p", "sepset", "conservative", "majority")
 STAGE = "colliders"
@@ -113,7 +112,7 @@ def _unshielded(skeleton: Skeleton, apart: np.ndarray) -> np.ndarray:
     middles, ends = np.nonzero(skeleton.neighbours)
     starts, stops = np.arange(1, len(ends) + 1), np.searchsorted(middles, middles, side="right")
     count, found = (stops - starts).sum(), [np.empty((0, 3), int)]
-    if skeleton.hit_time_limit and count > MOST_TRIPLES:
+    if count > MOST_TRIPLES and should_hurry():
         return found[0]
     for part in in_time(np.array_split(np.arange(len(ends)), 1 + count // MOST_TRIPLES)):
         owners, second = _ranges(starts[part], stops[part])
@@ -147,15 +146,13 @@ def _try_sets(skeleton: Skeleton, ask: Ask, pairs: np.ndarray, votes: _Votes | N
                 skeleton.hit_set_limit.add(STAGE)
             sides = np.arange(len(candidates.counts))
             questions, pair_of = candidates.questions(sides, 0, MAX_SETS)
-            position = Progress(STAGE, size, 0, len(questions), 0)
             try:
-                for part, answers in skeleton.pace.answers(ask, questions, position):
+                for part, answers in skeleton.answers(ask, questions, STAGE, 0, len(questions)):
                     asked = group[pair_of[part]]
                     evidence.record(asked, questions[part], answers)
                     if votes is not None:
                         votes.add(asked, questions[part, 2:], answers["p"])
             except OutOfTime:
-                skeleton.hit_time_limit = True
                 return
             remaining.append(group[np.unique(pair_of)])
         pairs = np.concatenate(remaining)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mgraph._runtime.threads import in_time
+from mgraph._runtime.deadline import in_time, should_hurry
 from mgraph.graph.graph import Node
 from mgraph.graph.knowledge import Constraints
 from mgraph.independence.questions import Ask
@@ -38,7 +38,7 @@ class Fci:
 
     def search(self) -> Pag:
         verdicts = judge_triples(self.skeleton, self.ask, self.rule)
-        if not self.skeleton.hit_time_limit and self._removes_more(verdicts):
+        if not should_hurry() and self._removes_more(verdicts):
             verdicts = judge_triples(self.skeleton, self.ask, self.rule)
         pag = self._start(self._check(verdicts, self.confirm) if self.confirm else verdicts)
         pag.collides = functools.cache(self._collides)
@@ -65,7 +65,7 @@ class Fci:
 
     def _check(self, verdicts: Verdicts, passes: Confirm) -> Verdicts:
         is_collider = np.zeros_like(verdicts.is_collider)
-        chosen, step = np.flatnonzero(verdicts.is_collider), self.skeleton.pace.batch
+        chosen, step = np.flatnonzero(verdicts.is_collider), self.skeleton.batch
         for start in in_time(range(0, len(chosen), step)):
             part = chosen[start : start + step]
             is_collider[part] = passes(self._with_middle(verdicts.triples[part]))

@@ -10,8 +10,8 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
+from mgraph._runtime.deadline import in_time
 from mgraph._runtime.errors import MGraphError
-from mgraph._runtime.threads import in_time
 from mgraph.graph.graph import Graph, Node
 from mgraph.search.ancestry import Ancestry
 

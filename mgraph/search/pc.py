@@ -9,12 +9,11 @@ from mgraph.graph.knowledge import Constraints
 from mgraph.independence.questions import Ask
 from mgraph.search.colliders import judge_triples
 from mgraph.search.meek import KNOWN, Pattern
-from mgraph.search.pace import Pace
 from mgraph.search.skeleton import Skeleton
 
 
 def complete_skeleton(
-    constraints: Constraints, alpha: float, pace: Pace, max_depth: int | None
+    constraints: Constraints, alpha: float, batch: int, max_depth: int | None
 ) -> Skeleton:
     """Where PC starts: every edge that the knowledge allows."""
     size = len(constraints.required)
@@ -23,7 +22,7 @@ def complete_skeleton(
         pairs,
         ~constraints.ruled_out & ~np.eye(size, dtype=bool),
         alpha,
-        pace,
+        batch,
         required=constraints.required | constraints.required.T,
         # A column later than both cannot be a parent of either, so it is never needed.
         barred=constraints.later,

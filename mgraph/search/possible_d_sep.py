@@ -9,7 +9,7 @@ a neighbour that is an ancestor of the other end (Claassen, Mooij and Heskes, UA
 
 import numpy as np
 
-from mgraph._runtime.threads import in_time
+from mgraph._runtime.deadline import in_time
 from mgraph.search.pag import Pag
 
 

@@ -7,17 +7,25 @@ same search finds PC's skeleton, runs the correction pass, and finds the causes 
 
 import itertools
 import math
+from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
 
+from mgraph._runtime.deadline import should_hurry
+from mgraph._runtime.progress import report
 from mgraph.independence.questions import Ask
 from mgraph.search.candidates import Candidates
 from mgraph.search.evidence import Evidence
-from mgraph.search.pace import OutOfTime, Pace, Progress
 
 POOL_CELLS = 2**21
 """Pairs are taken in groups whose pools hold at most this many entries."""
+BATCH = 20_000
+"""The most questions that are asked at once, unless the caller knows their cost better."""
+
+
+class OutOfTime(Exception):
+    """The deadline passed between two batches of questions."""
 
 
 class Skeleton:
@@ -32,7 +40,7 @@ class Skeleton:
         pairs: np.ndarray,
         neighbours: np.ndarray,
         alpha: float,
-        pace: Pace,
+        batch: int = BATCH,
         *,
         required: np.ndarray | None = None,
         barred: np.ndarray | None = None,
@@ -45,7 +53,7 @@ class Skeleton:
         self._cells = np.array([x * len(neighbours) + y, y * len(neighbours) + x])
         #: The pairs that the search starts with.
         self.offered = neighbours.take(self._cells[0])
-        self.alpha, self.pace = alpha, pace
+        self.alpha, self.batch = alpha, batch
         self.required = (
             np.zeros(len(pairs), bool) if required is None else required.take(self._cells[0])
         )
@@ -53,7 +61,7 @@ class Skeleton:
         self.max_depth = math.inf if max_depth is None else max_depth
         #: The unconditional effect of each pair, which ranks the conditioning sets.
         self.strength = np.zeros(neighbours.shape)
-        self.hit_depth_limit = self.hit_time_limit = False
+        self.hit_depth_limit = False
         #: The stages that left some conditioning sets untried.
         self.hit_set_limit: set[str] = set()
 
@@ -101,6 +109,21 @@ class Skeleton:
         step = max(1, POOL_CELLS // max(degree, 1))
         return [chosen[start : start + step] for start in range(0, len(chosen), step)]
 
+    def answers(
+        self, ask: Ask, questions: np.ndarray, stage: str, done: float, total: float
+    ) -> Iterator[tuple[slice, np.ndarray]]:
+        """Ask in batches, and yield each with its answers. `done` and `total` are for progress."""
+        depth = questions.shape[1] - 2
+        # Questions with no conditioning set are the cheapest, and gain most from large batches.
+        step = self.batch * (1 if depth else 10)
+        for start in range(0, len(questions), step):
+            if should_hurry():
+                raise OutOfTime
+            part = slice(start, start + step)
+            answers = ask(questions[part])
+            report(stage, min(done + start + len(answers), total), total, depth, len(answers))
+            yield part, answers
+
     def search(
         self,
         ask: Ask,
@@ -126,7 +149,6 @@ class Skeleton:
                     else:
                         self._try_sets(ask, stage, group, candidates, max_sets, testable)
             except OutOfTime:
-                self.hit_time_limit = True
                 testable[:] = False
             if depth == 0 and not self.strength.any():
                 self.set_strength()
@@ -152,12 +174,11 @@ class Skeleton:
             if not len(sides):
                 break
             # Tiny rounds cost more in overhead than they save in tests.
-            step = min(max(1 + 4 * start, 64 // len(sides)), self.pace.batch // len(sides))
+            step = min(max(1 + 4 * start, 64 // len(sides)), self.batch // len(sides))
             stop = min(start + max(step, 1), counts[sides].max())
             questions, pair_of = candidates.questions(sides, start, stop)
             done = total - (counts[sides] - start).sum(dtype=float)
-            position = Progress(stage, candidates.size, done, total, 0)
-            for part, answers in self.pace.answers(ask, questions, position):
+            for part, answers in self.answers(ask, questions, stage, done, total):
                 pairs = group[pair_of[part]]
                 self.evidence.record(pairs, questions[part], answers)
                 testable[pairs[~np.isnan(answers["p"])]] = True

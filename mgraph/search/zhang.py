@@ -8,8 +8,8 @@ on which the tests disagree forces nothing.
 import itertools
 from collections.abc import Callable, Iterable
 
+from mgraph._runtime.deadline import in_time
 from mgraph._runtime.errors import MGraphError, as_list, checks_keywords
-from mgraph._runtime.threads import in_time
 from mgraph.graph.ancestral import canonical_dag, mag
 from mgraph.graph.graph import Graph, Node, check_marks
 from mgraph.search.meek import KNOWN

@@ -2,36 +2,15 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
-from mgraph._runtime.kernels import leaf
 from mgraph._runtime.threads import gram, in_parallel, slices
+from mgraph.stats.moments import (
+    CONSTANT,
+    PairMoments,
+)
 from mgraph.table.column import Column
-
-
-class PairMoments(NamedTuple):
-    """All that is needed for the moments of two features, on the rows that hold both."""
-
-    products: np.ndarray
-    #: Each feature's mask, and the rows that each two masks share.
-    mask_of: np.ndarray
-    rows: np.ndarray
-    #: Each feature's mean and variance on each mask's rows. A constant has a variance of 0.
-    mean: np.ndarray
-    variance: np.ndarray
-
-
-@leaf
-def moments_of_pair(moments: PairMoments, a: int, b: int) -> tuple[float, float, float, float]:
-    """The rows, the two variances and the covariance."""
-    mask_a, mask_b = moments.mask_of[a], moments.mask_of[b]
-    rows = moments.rows[mask_a, mask_b]
-    shared = moments.products[a, b] / max(rows, 1.0)
-    shared -= moments.mean[a, mask_b] * moments.mean[b, mask_a]
-    return rows, moments.variance[a, mask_b], moments.variance[b, mask_a], shared
-
 
 SAMPLED_ROWS = 60_000
 """A table with over twice this many rows is sampled when causes of missingness are sought.
@@ -39,8 +18,6 @@ SAMPLED_ROWS = 60_000
 The sample shows any cause that is strong enough to matter.
 """
 BLOCK_CELLS = 2**16
-CONSTANT = 1e-11
-"""A variance below this share of the mean square is rounding error."""
 
 
 class Table:

@@ -12,7 +12,7 @@ from helpers import STRATEGIES, hide, linear, pair, pairs
 
 import mgraph
 from mgraph import Knowledge, ci_test, discover
-from mgraph.result.result import SUFFIXES
+from mgraph.report.output import SUFFIXES
 
 SEARCHES = ["boss", "pc", "fci"]
 
@@ -124,7 +124,7 @@ def test_a_middle_tier_separates_its_neighbours(chain, search):
 def test_conflicting_colliders_in_a_real_table_are_listed_and_leave_no_cycle(cohort):
     result = discover(cohort, search="pc")
     assert result.conflicts
-    assert all(conflict in result.summary() for conflict in result.conflicts[:3])
+    assert all(conflict in result.summary(details=True) for conflict in result.conflicts[:3])
     assert nx.is_directed_acyclic_graph(nx.DiGraph(result.graph.arrows))
 
 

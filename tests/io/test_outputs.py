@@ -14,8 +14,7 @@ from typer.testing import CliRunner
 import mgraph
 from mgraph import MGraphError
 from mgraph.cli import app
-from mgraph.result.audit import SUFFIXES as AUDIT_SUFFIXES
-from mgraph.result.result import SUFFIXES
+from mgraph.report.output import AUDIT_SUFFIXES, SUFFIXES
 
 SCRIPT, QUOTE, FORMULA, MATHS, KOREAN = NAMES = ["<script>", 'a"b', "=1+1", "$x$", "소득"]
 IN_A_SHEET = {SCRIPT, QUOTE, f"'{FORMULA}", MATHS, KOREAN}

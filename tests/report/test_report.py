@@ -161,7 +161,7 @@ def test_the_notebook_fragment_is_inert(result):
     tags = set(re.findall(r"<(\w+)", fragment))
     assert tags <= {"div", "p", "br", "img", "ul", "li", "details", "summary", "pre"}
     assert fragment.count("<img") == 1
-    assert result.summary() in unescape(fragment)
+    assert result.summary(details=True) in unescape(fragment)
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH")

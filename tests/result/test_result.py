@@ -42,6 +42,8 @@ def test_each_saved_format_opens_whole(tmp_path, version, mark):
     result.save(tmp_path / "again.json")
     result.save(tmp_path / "report.html")
     again, saved = (json.loads(p.read_text()) for p in (tmp_path / "again.json", path))
+    if version < 3:
+        again["notes"] = [note["text"] for note in again["notes"]]
     assert all(again[key] == value for key, value in saved.items() if key != "version")
 
 

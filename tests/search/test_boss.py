@@ -12,7 +12,6 @@ from mgraph.families import scores
 from mgraph.missingness.penalty import PER_PARAMETER, gaussian_score, multinomial_score
 from mgraph.missingness.strategies.imputed import Imputed
 from mgraph.search.boss import Boss
-from mgraph.search.pace import Pace
 from mgraph.table.intake import take_in
 
 
@@ -101,7 +100,7 @@ def test_the_search_finds_the_best_of_all_dags():
             )
             for order in itertools.permutations(range(5))
         )
-        boss = Boss(score, Knowledge().constraints(range(5)), imputed.judgeable, Pace())
+        boss = Boss(score, Knowledge().constraints(range(5)), imputed.judgeable)
         assert boss.search(20, 0).score == pytest.approx(best)
 
 

@@ -30,7 +30,7 @@ def test_kinds(rng, chain):
         "continuous continuous continuous binary binary nominal ordinal ordinal continuous "
         "continuous nominal continuous"
     )
-    assert "whole numbers: likert." in result.summary()
+    assert "whole numbers: likert." in result.summary(details=True)
 
 
 @pytest.mark.parametrize("backend", ["numpy_nullable", "pyarrow", "object", "category"])

@@ -9,10 +9,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mgraph.independence.questions import Ask, CITest, Samples
+from mgraph.independence.protocol import BaseTest
+from mgraph.independence.questions import Ask, Samples
 from mgraph.missingness.causes import Mechanism
+from mgraph.missingness.strategies.correction import suspects
 from mgraph.missingness.strategies.deletion import listwise
-from mgraph.missingness.strategies.mvpc import suspects
 from mgraph.search.skeleton import Skeleton
 from mgraph.table.table import Table
 
@@ -26,7 +27,7 @@ STRICTER = 10
 class Confirmation:
     testwise: Ask
     table: Table
-    test: CITest
+    test: BaseTest
     mechanisms: dict[int, Mechanism]
     skeleton: Skeleton
 

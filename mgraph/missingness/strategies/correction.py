@@ -10,23 +10,34 @@ from functools import cached_property
 
 import numpy as np
 
-from mgraph.independence.gaussian import GaussianTest
-from mgraph.independence.questions import CITest, Samples, padded, untestable
+from mgraph.independence.protocol import BaseTest
+from mgraph.independence.questions import Samples, padded, untestable
 from mgraph.independence.registry import AUTO
 from mgraph.missingness.causes import Mechanism
 from mgraph.missingness.strategies.drw import density_ratio
 from mgraph.missingness.strategies.permc import Linearity, permuted_answers
+from mgraph.search.skeleton import Skeleton
 from mgraph.table.table import Table
 
-METHODS = ("permc", "drw", "mvpc")
 MIN_ROWS = 20
+
+
+def suspects(skeleton: Skeleton, mechanisms: dict[int, Mechanism]) -> np.ndarray:
+    """The edges that deletion can have made: their ends have a common neighbour or indicator."""
+    indicators = np.zeros((len(skeleton.neighbours), len(mechanisms)), bool)
+    for index, mechanism in enumerate(mechanisms.values()):
+        indicators[list(mechanism.causes), index] = True
+    around = np.concatenate([skeleton.neighbours, indicators], axis=1)
+    edges = np.flatnonzero(skeleton.joined)
+    x, y = skeleton.evidence.pairs[edges].T
+    return edges[(around[x] & around[y]).any(axis=1)]
 
 
 class Correction:
     def __init__(
         self,
         table: Table,
-        test: CITest,
+        test: BaseTest,
         mechanisms: dict[int, Mechanism],
         method: str,
         unrelated: np.ndarray | None = None,
@@ -49,7 +60,6 @@ class Correction:
             for mask, causes in self._causes.items()
         }
         self._closures = [self._closure([column]) for column in range(len(table))]
-        self._from_moments = AUTO.from_moments if test is AUTO else test
         # A regression of V on W stands for P(V | W) only if both are continuous, with no gate.
         # Otherwise drawing from P(V | W) is frequency weighting.
         self._regressable = {
@@ -57,7 +67,7 @@ class Correction:
             for index, mask in enumerate(self._mask_of)
             if not table.is_discrete[index] and not (mask and mechanisms[mask].gates)
         }
-        if method == "drw" or not isinstance(self._from_moments, GaussianTest):
+        if method == "drw" or test.from_moments is None:
             self._regressable = set()
 
     def _closure(self, columns: Iterable[int], among: set[int] | None = None) -> set[int]:
@@ -123,13 +133,12 @@ class Correction:
         return np.array([index in biasing for index in range(len(questions))], bool), answers
 
     def _permute(self, questions: np.ndarray, causes: Iterable[set[int]]) -> np.ndarray:
-        assert isinstance(self._from_moments, GaussianTest)
         needed = [sorted(found) for found in causes]
         law = Samples.unweighted(padded(needed))
         if self.method == "mvpc":
             factors = [self._factors(self._closure(found)) for found in needed]
             law = Samples(law.needed, padded(factors), self._weights)
-        return permuted_answers(self.table, self._from_moments, questions, law)
+        return permuted_answers(self.table, self.test.from_moments, questions, law)
 
     def _reweight(self, questions: np.ndarray, biasing: Iterable[set[int]]) -> np.ndarray:
         needed, undone = [], []

@@ -2,17 +2,18 @@
 
 import numpy as np
 
-from mgraph.independence.questions import Ask, CITest, Samples, untestable
+from mgraph.independence.protocol import BaseTest
+from mgraph.independence.questions import Ask, Samples, untestable
 from mgraph.table.derived import Derivation, is_determined
 from mgraph.table.table import Table
 
 
-def testwise(table: Table, test: CITest) -> Ask:
+def testwise(table: Table, test: BaseTest) -> Ask:
     """Each test uses the rows that are complete in its own columns."""
     return lambda questions: test.answer(table, questions, Samples.unweighted(questions))
 
 
-def listwise(table: Table, test: CITest) -> Ask:
+def listwise(table: Table, test: BaseTest) -> Ask:
     """Every test uses the rows that are complete in all columns."""
     incomplete = table.incomplete.astype(np.int32)
 

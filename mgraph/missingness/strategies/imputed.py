@@ -98,6 +98,9 @@ class Imputed:
                 codes[j, self._holes[j]] = levels
         return stack
 
+    def most_rows(self, questions: np.ndarray) -> np.ndarray:
+        return MOST_GAIN * self.overlap[questions[:, 0], questions[:, 1]]
+
     def comparisons(self, observed: Table) -> dict[Name, Comparison]:
         """In the units of `observed`, whose columns may have been imputed as normal scores."""
         found = {}

@@ -11,7 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from mgraph.independence.questions import Ask, CITest, Samples, effect_along
+from mgraph.independence.protocol import BaseTest
+from mgraph.independence.questions import Ask, Samples, effect_along
 from mgraph.search.skeleton import Skeleton
 from mgraph.table.table import Table
 
@@ -30,9 +31,9 @@ class LostRowsGuard:
     #: The table as observed, and the one that `test` is asked about, which may be imputed.
     observed: Table
     table: Table
-    test: CITest
-    #: As `Causes.narrows`.
-    narrows: np.ndarray
+    test: BaseTest
+    #: As `Causes.is_gated_by`.
+    is_gated_by: np.ndarray
     skeleton: Skeleton
 
     def __call__(self, questions: np.ndarray) -> np.ndarray:
@@ -47,7 +48,7 @@ class LostRowsGuard:
         while (costly := kept.min(axis=1) < COSTLY).any():
             doubted, reduced, kept, gated = (a[costly] for a in (doubted, reduced, kept, gated))
             every, costliest = np.arange(len(doubted)), kept.argmin(axis=1)
-            gated |= self.narrows[reduced[every, costliest + 2], reduced[:, :2].T].all(axis=0)
+            gated |= self.is_gated_by[reduced[every, costliest + 2], reduced[:, :2].T].all(axis=0)
             reduced[every, costliest + 2], kept[every, costliest] = -1, 1
             hidden = self._is_hidden(questions[doubted], answers[doubted], reduced, gated)
             answers["p"][doubted[hidden]] = np.nan

@@ -1,11 +1,18 @@
-"""When a corrected test is asked, and when it is believed (Tu et al., AISTATS 2019)."""
+"""Missing-value PC (Tu et al., AISTATS 2019): when a corrected test is asked, and believed."""
+
+from dataclasses import dataclass
 
 import numpy as np
 
+from mgraph.independence.protocol import BaseTest
 from mgraph.independence.questions import Ask, effect_along
-from mgraph.missingness.causes import Mechanism
-from mgraph.missingness.strategies.correction import Correction
+from mgraph.missingness.causes import causes_in
+from mgraph.missingness.strategies.correction import Correction, suspects
+from mgraph.missingness.strategies.deletion import testwise
+from mgraph.missingness.strategies.protocol import Problem, Strategy, Tested
+from mgraph.search import pc
 from mgraph.search.skeleton import Skeleton
+from mgraph.table.table import Table
 
 STAGE = "correction"
 MAX_SETS = 50
@@ -13,18 +20,52 @@ MOVED = 1.0
 """The standard errors by which a correction must shrink an effect to overrule deletion."""
 
 
-def suspects(skeleton: Skeleton, mechanisms: dict[int, Mechanism]) -> np.ndarray:
-    """The edges that deletion can have made: their ends have a common neighbour or indicator."""
-    indicators = np.zeros((len(skeleton.neighbours), len(mechanisms)), bool)
-    for index, mechanism in enumerate(mechanisms.values()):
-        indicators[list(mechanism.causes), index] = True
-    around = np.concatenate([skeleton.neighbours, indicators], axis=1)
-    edges = np.flatnonzero(skeleton.joined)
-    x, y = skeleton.evidence.pairs[edges].T
-    return edges[(around[x] & around[y]).any(axis=1)]
+@dataclass(frozen=True)
+class CorrectedDeletion(Strategy):
+    """Test-wise deletion, and then a corrected test of each edge that it can have made."""
+
+    #: "permc", "drw", or "mvpc", which picks one of those two for each test.
+    name: str
+    title: str
+
+    def obstacle(self, test: BaseTest) -> str | None:
+        if test.takes_weights:
+            return None
+        return (
+            f"The test {test.name!r} takes no weights, which a correction needs. "
+            "Give it a `weights` parameter, or use 'testwise'."
+        )
+
+    def single_test(self, table: Table, test: BaseTest) -> Ask:
+        correction = Correction(table, test, causes_in(table, test).mechanisms, self.name)
+
+        def ask(questions: np.ndarray) -> np.ndarray:
+            biased, answers = correction.answer(questions)
+            if not biased.all():
+                answers[~biased] = testwise(table, test)(questions[~biased])
+            return answers
+
+        return ask
+
+    def remove_edges(self, problem: Problem, skeleton: Skeleton) -> Tested:
+        table, mechanisms, plain = problem.table, problem.causes.mechanisms, problem.testwise
+        pc.remove_edges(skeleton, ask := problem.guarded(plain, skeleton, table))
+        if not any(mechanism.causes for mechanism in mechanisms.values()):
+            return Tested(ask, problem.confirmation(skeleton))
+
+        correction = Correction(table, problem.test, mechanisms, self.name, _unrelated(skeleton))
+        ask = problem.guarded(_where_it_matters(plain, correction, skeleton.alpha), skeleton, table)
+        # Through hidden causes, deletion can join columns that have no neighbour in common.
+        edges = np.flatnonzero(skeleton.joined)
+        edges = edges if problem.allows_hidden else suspects(skeleton, mechanisms)
+        before = skeleton.evidence.p[edges]
+        skeleton.search(ask, STAGE, edges, MAX_SETS)
+        removed = ~skeleton.joined[edges]
+        corrected = dict(zip(edges[removed].tolist(), before[removed].tolist(), strict=True))
+        return Tested(ask, problem.confirmation(skeleton), corrected=corrected)
 
 
-def unrelated(skeleton: Skeleton) -> np.ndarray:
+def _unrelated(skeleton: Skeleton) -> np.ndarray:
     """Which pairs of columns were separated by the empty set."""
     evidence = skeleton.evidence
     x, y = evidence.pairs[skeleton.separated & (evidence.given < 0).all(axis=1)].T
@@ -33,19 +74,7 @@ def unrelated(skeleton: Skeleton) -> np.ndarray:
     return marked
 
 
-def corrected(deletion: Ask, correction: Correction) -> Ask:
-    """The corrected answer wherever deletion can be biased."""
-
-    def ask(questions: np.ndarray) -> np.ndarray:
-        biased, answers = correction.answer(questions)
-        if not biased.all():
-            answers[~biased] = deletion(questions[~biased])
-        return answers
-
-    return ask
-
-
-def corrected_where_it_matters(deletion: Ask, correction: Correction, alpha: float) -> Ask:
+def _where_it_matters(deletion: Ask, correction: Correction, alpha: float) -> Ask:
     """The answer under deletion, unless the correction shows it to be biased.
 
     A corrected test has less power, so a large p-value from it may only mean that it saw less.

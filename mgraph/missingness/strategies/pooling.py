@@ -1,136 +1,141 @@
-"""The built-in tests, pooled over imputations (Witte, Foraita and Didelez, 2022).
+"""Multiple imputation, with each test pooled over the imputed tables.
 
-Each test is pooled, not each graph: Fisher's z by Rubin's rules, and the others by D4.
+Each test is pooled, and not each graph (Witte, Foraita and Didelez, 2022).
 """
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
-from scipy import special
 
-from mgraph._runtime.errors import MGraphError
-from mgraph.independence.contingency import ContingencyTest
-from mgraph.independence.gaussian import GaussianTest, excess
-from mgraph.independence.moments import CHUNK_CELLS, features_of, moments_of
-from mgraph.independence.questions import CITest, Samples, untestable
-from mgraph.independence.registry import AutoTest
-from mgraph.missingness.strategies.imputed import MOST_GAIN, Imputed
-from mgraph.stats.rows import fingerprints
-from mgraph.stats.rubin import Pooled, d4, rubin
+from mgraph._runtime.deadline import deadline, seconds_left, should_hurry
+from mgraph._runtime.errors import MGraphError, is_auto
+from mgraph._runtime.notes import Note
+from mgraph._runtime.progress import report
+from mgraph.imputation.drawing import choose, draw_cells
+from mgraph.imputation.registry import Named, resolve
+from mgraph.independence.protocol import BaseTest
+from mgraph.independence.questions import Ask, Samples, untestable
+from mgraph.missingness import shapes
+from mgraph.missingness.causes import Causes, causes_in
+from mgraph.missingness.strategies import deletion
+from mgraph.missingness.strategies.imputed import Imputed
+from mgraph.missingness.strategies.protocol import Problem, Strategy, Tested
+from mgraph.search import pc
+from mgraph.search.skeleton import Skeleton
 from mgraph.table.table import Table
 
+DEFAULT_M = 20
+RANKED = Note("ranked", "Continuous columns were scored by rank, which fits them better.")
 
-def is_poolable(test: CITest) -> bool:
-    return isinstance(test, AutoTest | GaussianTest | ContingencyTest)
-
-
-def check_poolable(test: CITest) -> None:
-    if not is_poolable(test):
-        raise MGraphError(
-            f"The test {test.name!r} gives only p-values, which cannot be pooled over imputations. "
-            "Use a strategy that does not impute, or the test 'auto'."
-        )
+Draws = Iterator[list[np.ndarray]]
 
 
-@dataclass(frozen=True)
-class PooledTest:
-    """A test to be asked about `imputed.table`."""
+class PooledTest(BaseTest):
+    """A test over all the imputations. Ask it about `imputed.table`."""
 
-    test: CITest
-    imputed: Imputed
     takes_weights = False
 
-    @property
-    def name(self) -> str:
-        return self.test.name
-
-    @property
-    def kinds(self) -> frozenset[str]:
-        return self.test.kinds
+    def __init__(self, test: BaseTest, imputed: Imputed) -> None:
+        self.test, self.imputed, self.name, self.kinds = test, imputed, test.name, test.kinds
 
     def answer(self, table: Table, questions: np.ndarray, samples: Samples) -> np.ndarray:
+        # Columns that are hardly ever observed together are related by the imputer's prior alone.
         x, y, given = questions[:, :1], questions[:, 1:2], questions[:, 2:]
         seen = self.imputed.seen_together
         fair = self.imputed.judgeable[x, y][:, 0]
         fair &= (seen[x, given] & seen[y, given] | (given < 0)).all(axis=1)
-        routes = [(fair, self.test)]
-        if isinstance(self.test, AutoTest):
-            routes = self.test.route(table, questions, samples)
         answers = untestable(len(questions))
-        for routed, test in routes:
-            if len(chosen := np.flatnonzero(routed & fair)):
-                if isinstance(test, ContingencyTest):
-                    answers[chosen] = self._from_counts(test, questions[chosen], samples[chosen])
-                elif isinstance(test, GaussianTest):
-                    answers[chosen] = self._from_moments(test, questions[chosen], samples[chosen])
+        if fair.any():
+            answers[fair] = self.test.answer_pooled(self.imputed, questions[fair], samples[fair])
         answers["rows"] = self.imputed.overlap[x, y][:, 0]
         return answers
 
-    def _from_counts(
-        self, test: ContingencyTest, questions: np.ndarray, samples: Samples
-    ) -> np.ndarray:
-        table, codes, m = self.imputed.table, self.imputed.codes, self.imputed.m
-        each = [test.count(table, codes[k : k + 1], questions, samples) for k in range(m)]
-        stacked = test.count(table, codes, questions, samples)
-        degrees = np.mean([counts.degrees for counts in each], axis=0)
-        degrees[degrees < 1] = np.nan
-        pooled = d4(np.array([counts.statistic for counts in each]), stacked.statistic / m, degrees)
-        return self._judge(questions, pooled, degrees, stacked.rows, stacked.sign)
 
-    def _from_moments(
-        self, test: GaussianTest, questions: np.ndarray, samples: Samples
-    ) -> np.ndarray:
-        table = self.imputed.table
-        features = features_of(table, questions, first=2)
-        order = np.argsort(fingerprints(table.mask_bits, samples.masks(table), samples.factors))
-        answers = untestable(len(questions))
-        for part in np.array_split(
-            order, 1 + features.size * features.shape[1] // (32 * CHUNK_CELLS)
-        ):
-            owners, asked = table.feature_owner[features[part]], questions[part]
-            each, total, means = [], 0.0, []
-            for completed in self.imputed.tables():
-                covariance, mean, rows, _ = moments_of(completed, features[part], samples[part])
-                each.append(test.judge(covariance, owners, asked, rows, rows)[0]["statistic"])
-                total += covariance
-                means.append(mean)
-            shifts = (means - np.mean(means, axis=0)).transpose(1, 0, 2)
-            together = (total + shifts.mT @ shifts) / len(each)
-            stacked, degrees = test.judge(together, owners, asked, rows, rows)
-            answers[part] = self._pool_statistics(asked, np.array(each), stacked, degrees)
-        return answers
+@dataclass(frozen=True)
+class MultipleImputation(Strategy):
+    name: str = "impute"
+    title: str = "{m} imputations by {imputer}"
+    #: None if there is nothing to impute.
+    imputer: Named | None = None
+    m: int = DEFAULT_M
+    seed: int = 0
 
-    def _pool_statistics(
-        self, questions: np.ndarray, each: np.ndarray, stacked: np.ndarray, degrees: np.ndarray
-    ) -> np.ndarray:
-        untested = np.isnan(each).any(axis=0) | np.isnan(stacked["statistic"])
-        rows, by_z = np.where(untested, np.nan, stacked["rows"]), degrees == 0
-        each, degrees = np.where(untested, np.nan, each), np.maximum(degrees, 1)
-        z = rubin(each, np.ones(len(rows)))
-        ratio = d4(np.abs(each), np.abs(stacked["statistic"]), degrees)
-        # The square of a t statistic is an F statistic, so one formula judges both.
-        pooled = Pooled(*np.where(by_z, z._replace(estimate=z.estimate**2), ratio))
-        sign = np.where(by_z, np.nan_to_num(np.sign(z.estimate)), stacked["sign"])
-        answers = self._judge(questions, pooled, degrees, rows, sign)
-        answers["statistic"] = np.where(
-            by_z, sign * np.sqrt(answers["statistic"]), answers["statistic"]
+    def obstacle(self, test: BaseTest) -> str | None:
+        if test.can_pool:
+            return None
+        return (
+            f"The test {test.name!r} gives only p-values, which cannot be pooled over imputations. "
+            "Use a strategy that does not impute, or the test 'auto'."
         )
-        return answers
 
-    def _judge(
-        self,
-        questions: np.ndarray,
-        pooled: Pooled,
-        degrees: np.ndarray,
-        rows: np.ndarray,
-        sign: np.ndarray,
-    ) -> np.ndarray:
-        most = MOST_GAIN * self.imputed.overlap[questions[:, 0], questions[:, 1]]
-        inflation = np.maximum(1 + pooled.increase, rows / most)
-        answers = untestable(len(questions))
-        answers["statistic"] = np.maximum(pooled.estimate, 0) / inflation
-        answers["p"] = special.fdtrc(degrees, pooled.degrees, answers["statistic"] / degrees)
-        answers["size"] = np.nan_to_num(rows / inflation)
-        answers["effect"] = np.nan_to_num(excess(answers["statistic"], degrees, rows / inflation))
-        answers["sign"] = sign
-        return answers
+    def for_table(self, table: Table, imputer: Any, m: int, seed: int) -> Strategy:
+        if not len(table.incomplete):
+            return replace(self, imputer=None if is_auto(imputer) else resolve(imputer), m=m)
+        named = choose(imputer, table.columns, pooled=True)
+        if not named.imputer.proper:
+            raise MGraphError(
+                f"The imputer {named.name!r} does not draw properly, so a pooled test would "
+                "count its guesses as observations. Use one that draws."
+            )
+        return replace(self, imputer=named, m=m, seed=seed)
+
+    def options(self) -> dict[str, Any]:
+        used = {"imputer": self.imputer.name, "m": self.m} if self.imputer else {}
+        return {"missing": self.name, **used}
+
+    def single_test(self, table: Table, test: BaseTest) -> Ask:
+        if not len(table.incomplete):
+            return deletion.testwise(table, test)
+        imputed = self.impute(table, causes_in(table, test), [])
+        return deletion.testwise(imputed.table, PooledTest(test, imputed))
+
+    def remove_edges(self, problem: Problem, skeleton: Skeleton) -> Tested:
+        observed, imputed = problem.table, None
+        notes: list[Note] = []
+        if len(observed.incomplete):
+            imputed = self.impute(observed, problem.causes, notes)
+            problem = replace(problem, table=imputed.table, test=PooledTest(problem.test, imputed))
+        pc.remove_edges(skeleton, ask := problem.guarded(problem.testwise, skeleton, observed))
+        return Tested(ask, problem.confirmation(skeleton), imputed=imputed, notes=notes)
+
+    def impute(
+        self, table: Table, causes: Causes, notes: list[Note], for_score: bool = False
+    ) -> Imputed:
+        """Draw the imputations, and add to `notes`.
+
+        For a score, the table is imputed in the form that a linear model fits best.
+        """
+        table = shapes.without_false_order(table, notes) if for_score else table
+        # Imputation gets half of the time that is left, so that the graph is always searched.
+        with deadline(seconds_left() / 2):
+            draws, first = self._start(table, causes, notes)
+            if for_score and first.misfit.median > shapes.CLEAR_MISFIT and not should_hurry():
+                ranks = shapes.as_normal_scores(table, first.table)
+                ranked_draws, ranked = self._start(ranks, causes, notes)
+                if ranked.misfit.median < first.misfit.median:
+                    notes.append(RANKED)
+                    draws, first = ranked_draws, ranked
+            first.extend(self._in_time(draws, notes))
+        return first
+
+    def _start(self, table: Table, causes: Causes, notes: list[Note]) -> tuple[Draws, Imputed]:
+        """Draw the first imputation, and return it with the source of the others."""
+        if self.imputer is None or not len(table.incomplete):
+            return iter([]), Imputed(table, {}, [])
+        imputer = self.imputer.imputer
+        notes.append(Note("imputer-assumptions", f"The imputer assumes: {imputer.assumptions}"))
+        learned = causes.mgraph(table) if imputer.wants_mgraph else None
+        draws = draw_cells(table.columns, self.imputer, self.m, self.seed, learned, notes)
+        return draws, Imputed(table, causes.mechanisms, next(draws))
+
+    def _in_time(self, draws: Draws, notes: list[Note]) -> Draws:
+        """Yield the draws after the first. Pooling needs one more, however late it is."""
+        for done, cells in enumerate(draws, start=2):
+            yield cells
+            report("imputation", done, self.m)
+            if should_hurry():
+                text = f"Time ran out after {done} of {self.m} imputations. Raise `time_limit`."
+                notes.append(Note("imputations-cut", text, severity="warning", done=done))
+                return

@@ -7,9 +7,13 @@ import numpy as np
 
 from mgraph._runtime.kernels import kernel, leaf
 from mgraph._runtime.threads import in_parallel, slices
+from mgraph.stats.moments import (
+    PairMoments,
+    moments_of_pair,
+)
 from mgraph.table.column import Column
 from mgraph.table.derived.derivation import DETERMINED, MIN_ROWS, Derivation
-from mgraph.table.table import PairMoments, Table, moments_of_pair, spread_rows
+from mgraph.table.table import Table, spread_rows
 
 EXACT = 0.995
 """Above this R², what is left is taken for rounding."""

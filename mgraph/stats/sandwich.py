@@ -7,29 +7,13 @@ effect is the mean weight, each row counting by the square of that product.
 import numpy as np
 
 from mgraph._runtime.kernels import kernel
-from mgraph.independence.moments import BLOCK, Moments
-from mgraph.independence.questions import Samples
 from mgraph.stats.cholesky import NO_COLUMN, cholesky
+from mgraph.stats.moments import BLOCK
 from mgraph.stats.rows import intersect, list_rows, weigh
-from mgraph.table.table import Table
-
-
-def effective_sizes(
-    table: Table,
-    samples: Samples,
-    features: np.ndarray,
-    owners: np.ndarray,
-    questions: np.ndarray,
-    moments: Moments,
-) -> np.ndarray:
-    return _effective_sizes(
-        table.features, table.mask_bits, samples.masks(table), samples.weights, samples.factors,
-        features, owners, questions, moments.covariance, moments.mean,
-    )  # fmt: skip
 
 
 @kernel
-def _effective_sizes(
+def effective_sizes(
     values: np.ndarray,
     mask_bits: np.ndarray,
     masks: np.ndarray,
@@ -41,6 +25,7 @@ def _effective_sizes(
     covariance: np.ndarray,
     mean: np.ndarray,
 ) -> np.ndarray:
+    """Return the effective number of rows for each question, given its weighted moments."""
     count, width = owners.shape
     sizes = np.zeros(count)
     bits, rows = np.empty(mask_bits.shape[1], np.uint64), np.empty(values.shape[1], np.uint32)
