@@ -34,6 +34,22 @@ def unknown(what: str, name: object, known: Iterable[object]) -> str:
 
 
 def check_known(what: str, names: Iterable[object], known: Collection[object]) -> None:
+    """Refuse any name that is not among the choices, and offer the nearest one.
+
+    Parameters
+    ----------
+    what : str
+        What the names stand for, such as "column".
+    names : iterable
+        What the caller gave.
+    known : collection
+        The choices.
+
+    Raises
+    ------
+    MGraphError
+        If a name is unknown.
+    """
     for name in names:
         try:
             is_known = name in known
@@ -44,11 +60,43 @@ def check_known(what: str, names: Iterable[object], known: Collection[object]) -
 
 
 def check_whole(option: str, value: object, minimum: int) -> None:
+    """Refuse a value that is not a whole number of at least `minimum`.
+
+    Parameters
+    ----------
+    option : str
+        The option's name, for the message.
+    value : object
+        What the caller gave.
+    minimum : int
+        The smallest value allowed.
+
+    Raises
+    ------
+    MGraphError
+        If the value is too small, or is no whole number.
+    """
     if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < minimum:
         raise MGraphError(f"{option} must be a whole number of {minimum} or more, not {value!r}.")
 
 
 def check_between(option: str, value: object, low: float, high: float) -> None:
+    """Refuse a value that is not a number strictly between two bounds.
+
+    Parameters
+    ----------
+    option : str
+        The option's name, for the message.
+    value : object
+        What the caller gave.
+    low, high : float
+        The bounds, which are not allowed themselves.
+
+    Raises
+    ------
+    MGraphError
+        If the value is out of bounds, or is no number.
+    """
     if not isinstance(value, numbers.Real) or not low < float(value) < high:
         raise MGraphError(f"{option} must be a number between {low} and {high}, not {value!r}.")
 
@@ -59,7 +107,7 @@ def check_mapping(option: str, value: object) -> None:
 
 
 def is_auto(option: object) -> bool:
-    """Safe for an option that may be any object, such as an estimator or an array."""
+    """Tell whether an option is "auto". It may be any object, even an array."""
     return isinstance(option, str) and option == "auto"
 
 

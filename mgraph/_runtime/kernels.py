@@ -21,7 +21,23 @@ _DEFINES_KERNELS = re.compile(rb"@(\w+\.)?(kernel|inner|leaf|overload)\b")
 
 
 def kernel(function: Function, **options: bool) -> Function:
-    """Compile on first use, and keep the machine code on disk."""
+    """Compile a function with numba on first use, and keep the machine code on disk.
+
+    Use it as a decorator. The compiled function releases the GIL, so it can run on many
+    threads.
+
+    Parameters
+    ----------
+    function : callable
+        A function of arrays and numbers that numba can compile.
+    **options
+        Further options for `numba.njit`.
+
+    Returns
+    -------
+    callable
+        The compiled function.
+    """
     # Reassociation lets sums use SIMD. The other fast-math flags would break NaN.
     flags = {"reassoc", "contract"}
     compiled = numba.njit(
@@ -38,7 +54,7 @@ def kernel(function: Function, **options: bool) -> Function:
 
 @functools.cache
 def _digest(package: str) -> str:
-    """Of all the files of a package that define kernels."""
+    """Return a hash of all the files of a package that define kernels."""
     folders = getattr(sys.modules.get(package), "__path__", ())
     sources = (path.read_bytes() for f in folders for path in sorted(Path(f).rglob("*.py")))
     return hashlib.sha256(b"".join(filter(_DEFINES_KERNELS.search, sources))).hexdigest()

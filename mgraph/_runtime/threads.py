@@ -56,7 +56,7 @@ def threads(n_jobs: int | None) -> Iterator[None]:
 
 
 class cached(Generic[Output]):
-    """As `functools.cached_property`, whose lock in Python 3.11 makes all objects take turns."""
+    """Like `functools.cached_property`, without the lock that in Python 3.11 blocks threads."""
 
     def __init__(self, make: Callable[[Any], Output]) -> None:
         self.make, self.__doc__ = make, make.__doc__

@@ -40,7 +40,30 @@ def audit(
     n_jobs: int | None = None,
     progress: ProgressOption = None,
 ) -> Audit:
-    """Examine a DataFrame, an array or a file. docs/audit.md describes each finding."""
+    """Examine a table and its missing values before any search.
+
+    Parameters
+    ----------
+    data : DataFrame, array or path
+        The table, with NaN or None where a cell is missing. It is never changed.
+    kinds : mapping, optional
+        For any column whose kind should not be guessed: "continuous", "binary", "ordinal" or
+        "nominal".
+    seed : int, default 0
+        The seed of any random draws.
+    n_jobs : int, optional
+        The number of threads. By default every core is used. It does not affect the answer.
+    progress : bool or callable, optional
+        By default a long run shows a bar on a terminal. True also writes lines to a log, and
+        False is silent. A function is called with a named tuple of `stage`, `depth`, `done`,
+        `total` and `tests`.
+
+    Returns
+    -------
+    Audit
+        The patterns and causes of missingness, Little's MCAR test, likely missing codes, skip
+        logic and derived columns. It prints as a summary.
+    """
     check_whole("seed", seed, 0)
     frame = as_frame(data, kinds)
     with threads(n_jobs), reporting(progress):

@@ -33,10 +33,32 @@ def check_implications(
     kinds: Mapping[Name, str] | None = None,
     seed: int = 0,
 ) -> pd.DataFrame:
-    """Test each of `graph.implications()` on the rows that hold its variables.
+    """Test whether a table refutes an m-graph.
 
-    Holm's correction keeps the chance of any false rejection within `alpha`. The rows come in
-    order of p-value, each with the outcome "rejected", "passed" or "untestable".
+    Each of `graph.implications()` is tested on the rows that hold its variables.
+
+    Parameters
+    ----------
+    graph : MGraph
+        The graph to check, written by hand or taken from `result.mgraph`.
+    data : DataFrame, array or path
+        The table, with NaN or None where a cell is missing. It is never changed.
+    test : str, callable or CITest, default "auto"
+        "fisherz", "gsq", "chisq", "mixed", "rcot", "kci", the name of a plugin, or your own
+        test. "auto" picks one for each question by the kinds of its columns.
+    alpha : float, default 0.05
+        Holm's correction keeps the chance of any false rejection within this.
+    kinds : mapping, optional
+        For any column whose kind should not be guessed: "continuous", "binary", "ordinal" or
+        "nominal".
+    seed : int, default 0
+        The seed of any random draws.
+
+    Returns
+    -------
+    DataFrame
+        A row for each implication, in order of p-value, with the outcome "rejected", "passed"
+        or "untestable".
     """
     if not isinstance(graph, MGraph):
         raise MGraphError(

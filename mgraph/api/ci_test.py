@@ -48,7 +48,37 @@ def ci_test(
     kinds: Mapping[Name, str] | None = None,
     seed: int = 0,
 ) -> CIResult:
-    """Test x ⊥ y | given. An array's columns go by position, or as X1, X2 and so on."""
+    """Test whether x and y are independent, given some other columns.
+
+    Parameters
+    ----------
+    data : DataFrame, array or path
+        The table, with NaN or None where a cell is missing. It is never changed.
+    x, y : str or int
+        The two columns. An array's columns go by position, or as X1, X2 and so on.
+    given : str, int or list, optional
+        The columns to condition on.
+    test : str, callable or CITest, default "auto"
+        "fisherz", "gsq", "chisq", "mixed", "rcot", "kci", the name of a plugin, or your own
+        test. "auto" picks one for each question by the kinds of its columns.
+    missing : str, default "testwise"
+        The strategy for missing values, as in `discover`.
+    imputer : str or Imputer, default "auto"
+        The name of an installed imputer, an imputer object, or a scikit-learn imputer.
+    m : int, optional
+        The number of imputations under missing="impute", 20 by default.
+    kinds : mapping, optional
+        For any column whose kind should not be guessed: "continuous", "binary", "ordinal" or
+        "nominal".
+    seed : int, default 0
+        The seed of any random draws.
+
+    Returns
+    -------
+    CIResult
+        The `p_value`, which is NaN if the question is untestable; the `statistic`; the rows
+        used, `n`; and what they are worth, `effective_n`.
+    """
     options = Options("pc", missing, test, imputer, m=m, seed=seed)
     frame = as_frame(data, kinds)
     names = [x, y, *as_list(() if given is None else given)]

@@ -43,9 +43,64 @@ def discover(
     n_jobs: int | None = None,
     progress: ProgressOption = None,
 ) -> Result:
-    """Learn a causal graph, and why values are missing, from a DataFrame, an array or a path.
+    """Learn a causal graph, and why values are missing.
 
-    docs/discover.md describes each option, and the result.
+    Parameters
+    ----------
+    data : DataFrame, array or path
+        The table, with NaN or None where a cell is missing. It is never changed.
+    search : {"auto", "boss", "pc", "fci"}, default "auto"
+        FCI allows for hidden common causes. The notes say what "auto" chose, and why.
+    missing : str, default "auto"
+        The strategy for missing values: "impute", "mvpc", "permc", "drw", "testwise" or
+        "listwise". BOSS always imputes.
+    test : str, callable or CITest, default "auto"
+        "fisherz", "gsq", "chisq", "mixed", "rcot", "kci", the name of a plugin, or your own
+        test. "auto" picks one for each question by the kinds of its columns.
+    imputer : str or Imputer, default "auto"
+        The name of an installed imputer, an imputer object, or a scikit-learn imputer.
+    alpha : float, optional
+        The level of the tests of PC and FCI, 0.01 by default.
+    m : int, optional
+        The number of imputations, 20 by default. Giving `m` or `imputer` asks for imputation.
+    colliders : {"max-p", "sepset", "conservative", "majority"}, default "max-p"
+        Which separating sets PC and FCI believe when they look for colliders.
+    max_depth : int, optional
+        The largest conditioning set of PC and FCI.
+    restarts : int, optional
+        The number of BOSS's random starts, 20 by default.
+    time_limit : float, optional
+        Seconds, after which the result so far is returned as partial.
+    knowledge : Knowledge, optional
+        Tiers, and required or forbidden edges.
+    kinds : mapping, optional
+        For any column whose kind should not be guessed: "continuous", "binary", "ordinal" or
+        "nominal".
+    seed : int, default 0
+        The seed of any random draws.
+    n_jobs : int, optional
+        The number of threads. By default every core is used. It does not affect the answer.
+    progress : bool or callable, optional
+        By default a long run shows a bar on a terminal. True also writes lines to a log, and
+        False is silent. A function is called with a named tuple of `stage`, `depth`, `done`,
+        `total` and `tests`.
+
+    Returns
+    -------
+    Result
+        The edges with their evidence, the causes of missingness, and any warnings.
+
+    Raises
+    ------
+    MGraphError
+        If an option is unknown, or cannot work with the others or with the table.
+
+    Examples
+    --------
+    >>> import mgraph
+    >>> data = mgraph.simulate(variables=8, rows=5000, mechanism="mnar", seed=1).data
+    >>> mgraph.discover(data, search="pc", missing="mvpc").mgraph.mechanism
+    'MNAR'
     """
     knowledge = Knowledge() if knowledge is None else knowledge
     options = Options(

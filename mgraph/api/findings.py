@@ -185,10 +185,7 @@ class Findings:
             text = f"time_limit={plan.time_limit:g} stopped the search early. Raise it to finish."
             yield Note("time-limit", text, severity="warning", seconds=plan.time_limit)
         if self.causes_were_cut:
-            text = (
-                "Time ran out in the search for causes: some may be false, or not found. "
-                "Raise `time_limit`."
-            )
+            text = "Time ran out, so causes of missingness may be wrong. Raise `time_limit`."
             yield Note("causes-cut", text, severity="warning")
         if self.skeleton.hit_depth_limit:
             text = (

@@ -40,7 +40,38 @@ def impute(
     seed: int = 0,
     n_jobs: int | None = None,
 ) -> Imputations:
-    """`m` completed DataFrames, with the dtypes, labels, index and observed cells of `data`."""
+    """Fill the missing cells of a table, several times over.
+
+    Parameters
+    ----------
+    data : DataFrame, array or path
+        The table, with NaN or None where a cell is missing. It is never changed.
+    imputer : str or Imputer, default "auto"
+        The name of an installed imputer, an imputer object, or a scikit-learn imputer.
+    m : int, default 20
+        The number of completed tables.
+    kinds : mapping, optional
+        For any column whose kind should not be guessed: "continuous", "binary", "ordinal" or
+        "nominal".
+    seed : int, default 0
+        The seed of any random draws.
+    n_jobs : int, optional
+        The number of threads. By default every core is used. It does not affect the answer.
+
+    Returns
+    -------
+    list of DataFrame
+        Each has the dtypes, labels, index and observed cells of `data`. The list also has the
+        attributes `imputer` and `notes`. Analyse each table, and combine the analyses with
+        `pool`.
+
+    Examples
+    --------
+    >>> import mgraph
+    >>> tables = mgraph.impute(mgraph.simulate(variables=5, rows=200).data, m=3)
+    >>> [int(table.isna().sum().sum()) for table in tables]
+    [0, 0, 0]
+    """
     check_whole("m", m, 1)
     check_whole("seed", seed, 0)
     frame = as_frame(data, kinds)

@@ -19,11 +19,31 @@ def pool(
     df_complete: float | None = None,
     level: float = 0.95,
 ) -> pd.DataFrame:
-    """Pool one analysis of each imputed table by Rubin's rules: a row for each parameter.
+    """Combine one analysis of each imputed table by Rubin's rules.
 
-    Give each table's estimates and their squared standard errors, or just its fitted statsmodels
-    result. `df_complete`, the residual degrees of freedom that a complete table would have,
-    brings in Barnard and Rubin's (1999) correction for small samples.
+    Parameters
+    ----------
+    estimates : iterable
+        For each table, its estimates or its fitted statsmodels result.
+    variances : iterable, optional
+        For each table, the squared standard errors. Fitted results bring their own.
+    df_complete : float, optional
+        The residual degrees of freedom that a complete table would have. It brings in Barnard
+        and Rubin's (1999) correction for small samples.
+    level : float, default 0.95
+        The coverage of the intervals.
+
+    Returns
+    -------
+    DataFrame
+        A row for each parameter: `estimate`, `std_error`, `df`, `p_value`, `low`, `high` and
+        `missing_information`.
+
+    Examples
+    --------
+    >>> import mgraph
+    >>> float(mgraph.pool([1.0, 2.0, 3.0], [0.5, 0.5, 0.5])["estimate"][0])
+    2.0
     """
     check_between("level", level, 0, 1)
     estimates = list(estimates)

@@ -87,7 +87,34 @@ def benchmark(
     variation: Mapping[str, Any] | None = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> pd.DataFrame:
-    """One row for each run of each method. `variation` holds further options for `simulate`."""
+    """Measure accuracy and time on simulated tables, beside causal-learn.
+
+    Parameters
+    ----------
+    variables, rows : int or list of int
+        The sizes of table to try.
+    mechanisms : str or list of str, default ("mar", "mnar")
+        The mechanisms of missingness to try, as in `simulate`.
+    methods : str or list of str, optional
+        By default, mgraph's default method and both libraries' MVPC and test-wise deletion;
+        with latents, both libraries' FCI.
+    graphs : int, default 5
+        The number of random graphs for each setting.
+    alpha : float, default 0.01
+        The level of the tests.
+    seed : int, default 0
+        The seed of any random draws.
+    variation : mapping, optional
+        Further options for `simulate`.
+    progress : callable, optional
+        Called after each run with the number done and the total.
+
+    Returns
+    -------
+    DataFrame
+        A row for each run of each method, with the measures of `compare_graphs` and the
+        seconds.
+    """
     has_latents = bool((variation or {}).get("latents"))
     usual = WITH_LATENTS if has_latents else USUAL_METHODS
     names = list(dict.fromkeys(as_list(usual if methods is None else methods)))

@@ -61,9 +61,35 @@ def compare_imputers(
     seed: int = 0,
     n_jobs: int | None = None,
 ) -> Comparison:
-    """Hide `fraction` of the observed cells of `columns` at random, `repeats` times over.
+    """Hide observed cells at random, and measure how well each imputer gets them back.
 
-    `imputers` is a list, or a mapping from labels to imputers. Each sees the same hidden cells.
+    Parameters
+    ----------
+    data : DataFrame, array or path
+        The table, with NaN or None where a cell is missing. It is never changed.
+    imputers : list or mapping
+        The imputers, or a mapping from labels to them. Each sees the same hidden cells.
+    columns : list, optional
+        The columns to hide cells of. By default, all usable ones.
+    fraction : float, default 0.2
+        The share of their observed cells to hide.
+    repeats : int, default 3
+        How many times cells are hidden afresh.
+    m : int, default 10
+        The number of imputations each time.
+    kinds : mapping, optional
+        For any column whose kind should not be guessed: "continuous", "binary", "ordinal" or
+        "nominal".
+    seed : int, default 0
+        The seed of any random draws.
+    n_jobs : int, optional
+        The number of threads. By default every core is used. It does not affect the answer.
+
+    Returns
+    -------
+    Comparison
+        A `table` of measures for each imputer and column, with `confusion` matrices and `roc`
+        curves for the discrete columns.
     """
     check_between("fraction", fraction, 0, 1)
     for option, value, least in [("repeats", repeats, 1), ("m", m, 1), ("seed", seed, 0)]:
@@ -85,10 +111,10 @@ def compare_imputers(
         }
         for _ in range(repeats)
     ]
-    entrants = _entrants(imputers, [_holed(c, hidden[0]) for c in usable])
+    by_label = _by_label(imputers, [_with_hidden(c, hidden[0]) for c in usable])
 
     rows, confusion, roc = [], {}, {}
-    for label, named in entrants.items():
+    for label, named in by_label.items():
         started = time.perf_counter()
         with threads(n_jobs):
             count = m if named.imputer.proper else 1
@@ -110,31 +136,31 @@ def compare_imputers(
     return Comparison(table, confusion, roc)
 
 
-def _holed(column: Column, holes: Mapping[Column, np.ndarray]) -> Column:
+def _with_hidden(column: Column, holes: Mapping[Column, np.ndarray]) -> Column:
     values = column.values.copy()
     values[holes.get(column, [])] = np.nan
     return replace(column, values=values)
 
 
-def _entrants(imputers: Any, columns: list[Column]) -> dict[str, Named]:
+def _by_label(imputers: Any, columns: list[Column]) -> dict[str, Named]:
     labelled = (
         imputers.items()
         if isinstance(imputers, Mapping)
         else ((None, i) for i in as_list(imputers))
     )
-    entrants: dict[str, Named] = {}
+    by_label: dict[str, Named] = {}
     for label, imputer in labelled:
         named = choose(imputer, columns, pooled=False)
         label = str(label or named.name)
-        entrants[f"{label} ({len(entrants) + 1})" if label in entrants else label] = named
-    return entrants
+        by_label[f"{label} ({len(by_label) + 1})" if label in by_label else label] = named
+    return by_label
 
 
 def _draw(
     columns: list[Column], holes: Mapping[Column, np.ndarray], named: Named, m: int, seed: int
 ) -> dict[Column, np.ndarray]:
     """For each column with holes, an array of imputations by hidden cells."""
-    holed = [_holed(column, holes) for column in columns]
+    holed = [_with_hidden(column, holes) for column in columns]
     draws = list(draw_cells(holed, named, m, seed, mgraph_for(named, holed), []))
     return {
         column: np.array([cells[j] for cells in draws])[:, column.observed[~holed[j].observed]]

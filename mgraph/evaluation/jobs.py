@@ -12,7 +12,7 @@ Item = TypeVar("Item")
 Output = TypeVar("Output")
 
 WORTH_WORKERS = 6.0
-"""Seconds of work below which starting worker processes would cost more than it saves."""
+"""Below this many seconds of work, starting worker processes costs more than it saves."""
 
 
 @contextlib.contextmanager

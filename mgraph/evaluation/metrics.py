@@ -27,7 +27,21 @@ class Scores:
 
 
 def compare_graphs(learned: Graph | Sequence[Edge], truth: Graph) -> Scores:
-    """Score `learned` against `truth` as it stands: for a search, pass its `cpdag` or `pag`."""
+    """Count the differences between a learned graph and the true one.
+
+    Parameters
+    ----------
+    learned : Graph or list of edges
+        What a search found.
+    truth : Graph
+        It is compared as it stands, so to judge a search pass the true DAG's `cpdag` or `pag`.
+
+    Returns
+    -------
+    Scores
+        The structural Hamming distance `shd`, `skeleton_errors`, `wrong_marks`, and the
+        precision and recall of adjacencies and arrows.
+    """
     found = _marks(learned.edges if isinstance(learned, Graph) else learned)
     true = _marks(truth.edges)
     check_known("node", (source for source, _ in found), dict.fromkeys(truth.nodes))
@@ -59,7 +73,20 @@ def cause_pairs(causes: Mapping[Any, Iterable[Node]]) -> set[tuple[Node, Node]]:
 
 
 def violated_knowledge(graph: Graph, knowledge: Knowledge) -> list[str]:
-    """One line for each constraint that `graph` breaks, whichever tool learned it."""
+    """List the constraints that a graph breaks, whichever program learned it.
+
+    Parameters
+    ----------
+    graph : Graph
+        The graph to check.
+    knowledge : Knowledge
+        The tiers, and the required and forbidden edges.
+
+    Returns
+    -------
+    list of str
+        A line for each broken constraint.
+    """
     knowledge.check_names(graph.nodes)
     tier: Mapping[Any, int] = knowledge.tier_of
     forbidden = set(knowledge.forbidden)

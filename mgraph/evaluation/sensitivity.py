@@ -48,7 +48,27 @@ def sweep(
     scheduler: Any = None,
     **options: Any,
 ) -> pd.DataFrame:
-    """Each edge's mark under each strategy and alpha, and the `share` of those that have it."""
+    """Show how the edges change with the level of the tests and the strategy.
+
+    Parameters
+    ----------
+    data : DataFrame, array or path
+        The table, with NaN or None where a cell is missing. It is never changed.
+    alphas : float or list of float, default (0.001, 0.01, 0.05)
+        The levels to try.
+    strategies : str or list of str, optional
+        By default, those of "testwise", "mvpc" and "impute" that the test allows.
+    scheduler : str or distributed.Client, optional
+        A Dask scheduler to run the jobs on, in place of this machine's cores.
+    **options
+        Any other option of `discover`.
+
+    Returns
+    -------
+    DataFrame
+        A row for each pair that is ever an edge, with its mark under each setting and the
+        `share` of settings that have the edge.
+    """
     test = get_test(options.get("test", "auto"))
     if strategies is None:
         strategies = [name for name in USUAL_STRATEGIES if not STRATEGIES[name].obstacle(test)]
@@ -84,9 +104,28 @@ def self_masking(
     scheduler: Any = None,
     **options: Any,
 ) -> pd.DataFrame:
-    """The edges that change if `column`'s hidden values lie off what the other columns predict.
+    """Show which edges would change if a column caused its own missingness.
 
-    Each shift is in standard deviations of its observed values, and gives a column of marks.
+    The data cannot test for that, so the column's imputations are shifted and the search is
+    repeated.
+
+    Parameters
+    ----------
+    data : DataFrame, array or path
+        The table, with NaN or None where a cell is missing. It is never changed.
+    column : str or int
+        The column whose hidden values may lie off what the other columns predict.
+    shifts : float or list of float, optional
+        In standard deviations of its observed values. By default they run from -1 to 1.
+    scheduler : str or distributed.Client, optional
+        A Dask scheduler to run the jobs on, in place of this machine's cores.
+    **options
+        Any other option of `discover`.
+
+    Returns
+    -------
+    DataFrame
+        A row for each edge that changes, with its mark under each shift.
     """
     frame = as_frame(data, options.get("kinds"))
     check_known("column", [column], dict.fromkeys(frame.columns))

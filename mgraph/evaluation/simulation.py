@@ -61,9 +61,41 @@ def simulate(
     latents: int = 0,
     seed: int = 0,
 ) -> Simulation:
-    """Draw a random DAG, a table from it, and the cells to hide. See docs/evaluation.md.
+    """Draw a random DAG, a table from it, and the cells to hide.
 
     One seed gives the same DAG for any `rows`, and the same complete table for any `mechanism`.
+
+    Parameters
+    ----------
+    variables : int, default 20
+        The number of columns.
+    rows : int, default 1000
+        The number of rows.
+    mechanism : {"mar", "mnar", "mcar", "self-masking", "none"}, default "mar"
+        Under "mnar", some causes of missingness are themselves incomplete.
+    degree : float, default 2
+        The mean number of neighbours.
+    incomplete : float, default 0.5
+        The share of the columns that have missing cells.
+    missing_rate : float, optional
+        The share of their cells that is missing. By default it is drawn for each column.
+    causes : int, default 1
+        The number of causes of each column's missingness.
+    link : {"step", "logistic"}, default "step"
+        How the chance of being missing follows its causes.
+    noise : {"gaussian", "exponential", "uniform"}, default "gaussian"
+        The distribution of each column's noise.
+    columns : {"continuous", "discrete", "mixed"}, default "continuous"
+        The kinds of column.
+    latents : int, default 0
+        The number of hidden variables, each a cause of two columns.
+    seed : int, default 0
+        The seed of any random draws.
+
+    Returns
+    -------
+    Simulation
+        The `data`, the `complete` table, and the true `dag`, `mgraph`, `cpdag` and `pag`.
     """
     mechanism = str(mechanism).lower()
     for option, value, choices in [

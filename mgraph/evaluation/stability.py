@@ -27,14 +27,32 @@ from mgraph.result.result import MARK_COLUMNS, STABILITY_COLUMNS, Result
 
 SHARE = 1 - 1 / math.e
 IMPUTATIONS = 6
-"""In each resample, unless `m` is given. The resamples average out what so few leave to chance."""
+"""Each resample is imputed this often, unless `m` is given. The resamples average the noise."""
 
 Marks = list[tuple[Any, Any, str]]
 
 
 @checks_keywords_with(discover)
 def stability(data: Any, *, resamples: int = 100, scheduler: Any = None, **options: Any) -> Result:
-    """`discover(data, **options)`, with the frequency of each adjacency and each mark."""
+    """Run `discover`, and count how often each edge comes back in resamples.
+
+    Parameters
+    ----------
+    data : DataFrame, array or path
+        The table, with NaN or None where a cell is missing. It is never changed.
+    resamples : int, default 100
+        How many times the whole analysis is repeated, each on 63% of the rows.
+    scheduler : str or distributed.Client, optional
+        A Dask scheduler to run the jobs on, in place of this machine's cores.
+    **options
+        Any other option of `discover`.
+
+    Returns
+    -------
+    Result
+        The result for all rows. Its `edges` gain `stability` and `mark_stability`, and its
+        `stability` table covers every pair that was ever joined.
+    """
     check_whole("resamples", resamples, 2)
     limit = Options(time_limit=options.get("time_limit")).time_limit
     with cluster(scheduler), deadline(limit or math.inf):

@@ -1,4 +1,4 @@
-"""The features that stand for the given columns in a block of rows: mostly waves.
+"""The Fourier features on which RCoT regresses x and y, within one block of rows.
 
 Each function takes columns that vary in those rows, and returns a row for each feature.
 """
@@ -12,10 +12,10 @@ import numpy as np
 from mgraph.table.column import Column
 
 MOST_WAVES = 32
-"""Cosines of each continuous column."""
+"""The most cosine features of each continuous column."""
 MOST_FREQUENCIES = 64
 """Random frequencies of all columns together. Each gives a sine and a cosine."""
-MOST_STRATA, MOST_BENDS, MOST_TURNS = 256, 28, 24
+MOST_STRATA, MOST_PRODUCTS, MOST_TURNS = 256, 28, 24
 RANK_KNOTS = np.linspace(0, 1, 11)
 
 
@@ -25,7 +25,7 @@ def random_stream(column: Column, seed: int) -> np.random.Generator:
 
 
 def fixed_features(given: Sequence[Column], rows: np.ndarray, size: float, seed: int) -> np.ndarray:
-    """The features of columns that vary in `rows`, as many as `size` rows can pay for."""
+    """Return as many features of the given columns as `size` rows can support."""
     ones = np.ones((1, len(rows)))
     if not given:
         return ones
@@ -36,8 +36,8 @@ def fixed_features(given: Sequence[Column], rows: np.ndarray, size: float, seed:
         if strata.max() < min(size / 4, MOST_STRATA):
             return _dummies(strata)
 
-    affordable = min(1.5 * size**0.5 / len(given) ** 0.7, size / 10 / len(given))
-    waves = int(np.clip(affordable, 1, MOST_WAVES))
+    supported = min(1.5 * size**0.5 / len(given) ** 0.7, size / 10 / len(given))
+    waves = int(np.clip(supported, 1, MOST_WAVES))
     frequencies = int(min(size / 32, MOST_FREQUENCIES)) if len(given) > 1 else 0
     # From long waves to short ones, since the scale of an interaction is not known.
     scales = np.linspace(3, 9, frequencies)[:, None] / len(given) ** 0.5
@@ -63,11 +63,11 @@ def fixed_features(given: Sequence[Column], rows: np.ndarray, size: float, seed:
 
 
 def indices(given: Sequence[Column], rows: np.ndarray, target: np.ndarray) -> np.ndarray:
-    """A quadratic fit of `target`, and its linear part: sums that it may be a curve of."""
+    """Return two indices for a single-index model: a quadratic fit, and its linear part."""
     lines = np.array([_centred(column.values[rows]) for column in given])
     pairs = itertools.combinations_with_replacement(lines, 2)
-    bends = [a * b for a, b in itertools.islice(pairs, min(len(rows) // 10, MOST_BENDS))]
-    design = np.array([*lines, *bends, np.ones(len(rows))])
+    products = [a * b for a, b in itertools.islice(pairs, min(len(rows) // 10, MOST_PRODUCTS))]
+    design = np.array([*lines, *products, np.ones(len(rows))])
     slopes = np.linalg.lstsq(design @ design.T, design @ target, rcond=1e-10)[0]
     return np.stack([slopes[: len(lines)] @ lines, slopes @ design])
 
@@ -75,7 +75,7 @@ def indices(given: Sequence[Column], rows: np.ndarray, target: np.ndarray) -> np
 def index_features(
     given: Sequence[Column], rows: np.ndarray, index: np.ndarray, size: float
 ) -> np.ndarray:
-    """Waves along an index that varies."""
+    """Return cosine features along an index, which must not be constant."""
     place = _place(index, np.interp(index, np.quantile(index, RANK_KNOTS), RANK_KNOTS))
     waves = cosines(place, int(np.clip(size**0.5 / 2, 2, MOST_WAVES // 2)))
     # The direction of the index is an estimate. These let the fit turn it.
@@ -84,7 +84,7 @@ def index_features(
 
 
 def step_feature(column: Column, rows: np.ndarray, residuals: np.ndarray) -> np.ndarray:
-    """The threshold at which waves leave the most. They cannot follow a jump."""
+    """Return the step that best explains the residuals, since cosines cannot follow a jump."""
     codes = _renumbered(column.values[rows])
     return codes <= np.abs(np.bincount(codes, residuals).cumsum()[:-1]).argmax()
 
@@ -108,5 +108,5 @@ def _centred(values: np.ndarray) -> np.ndarray:
 
 
 def _place(values: np.ndarray, ranks: np.ndarray) -> np.ndarray:
-    """Between 0 and 1. Ranks resolve the crowded middle, and values the sparse tails."""
+    """Map to [0, 1]. Ranks resolve the crowded middle, and values the sparse tails."""
     return ((values - values.min()) / np.ptp(values) + (ranks - ranks.min()) / np.ptp(ranks)) / 2

@@ -26,7 +26,7 @@ CHUNK_CELLS = 2**18
 
 
 def features_of(table: Table, columns: np.ndarray, first: int = 0) -> np.ndarray:
-    """The features of each row of `columns`, read round from `first`; padded with 0."""
+    """List the features of each row of `columns`, rotated to start at `first`; pad with 0."""
     return _features_of(table.feature_starts, np.ascontiguousarray(columns, np.int32), first)
 
 

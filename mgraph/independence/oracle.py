@@ -13,10 +13,16 @@ from mgraph.table.table import Table
 
 
 class Oracle(BaseTest):
-    """Answers by d-separation, with p = 1 or p = 0.
+    """A perfect test, which answers by d-separation with p = 1 or p = 0.
 
     Deleting the rows that lack a column conditions on its indicator, and the oracle answers
-    accordingly. A correction undoes that, so corrected questions get the answer of the full law.
+    accordingly. A correction undoes that, so corrected questions get the answer of the full
+    law.
+
+    Parameters
+    ----------
+    graph : MGraph or Graph
+        The true graph.
     """
 
     name = "oracle"

@@ -1,8 +1,8 @@
 """A test of any smooth dependence, after RCoT (Strobl, Zhang and Visweswaran, 2019).
 
-A few waves stand for x, and a few for y. Both are regressed on Fourier features of the given
-columns Z. If x ⊥ y | Z, every product of an x residual and a y residual has mean 0, and the sum
-of their squared z-scores is a weighted sum of χ² variables.
+A few cosine features, or waves, stand for x, and a few for y. Both are regressed on Fourier
+features of the given columns Z. If x ⊥ y | Z, every product of an x residual and a y residual has
+mean 0, and the sum of their squared z-scores is a weighted sum of χ² variables.
 
 Three things differ from the paper, each to hold the level:
 
@@ -129,7 +129,7 @@ def _by_name(columns: Sequence[Column]) -> list[Column]:
 def _feature_weights(column: Column) -> np.ndarray:
     if column.kind == "nominal":
         count = min(column.level_count, MOST_LABELS)
-        return np.full(count, 1 - 1 / count)  # Together, the dummies say one thing twice.
+        return np.full(count, 1 - 1 / count)  # The dummies sum to 1, so one is redundant.
     return WAVE_WEIGHTS[: column.level_count - 1]
 
 
@@ -138,7 +138,7 @@ def _normal_scores(column: Column, rows: np.ndarray) -> np.ndarray:
 
 
 def _easier_scale(column: Column, rows: np.ndarray, smoother: Smoother) -> np.ndarray:
-    """Values suit noise that is added; normal scores suit outliers, and noise that multiplies."""
+    """Choose raw values, which suit additive noise, or normal scores, which suit outliers."""
     values = column.values[rows] - np.median(column.values[rows])
     scores = _normal_scores(column, rows)
     if column.is_discrete:
@@ -159,7 +159,7 @@ def _place_of_noise(target: np.ndarray, smoother: Smoother) -> np.ndarray:
 
 
 def _spread(deviations: np.ndarray) -> float:
-    """A mean of roots: outliers barely move it, and unlike a median it survives many ties."""
+    """Estimate the scale by a mean of square roots, which resists both outliers and ties."""
     return 1.5 * np.sqrt(np.abs(deviations)).mean() ** 2
 
 

@@ -49,7 +49,7 @@ class AutoTest(BaseTest):
             levels = np.append(table.level_counts, 1.0)[questions[discrete]]
             rows = samples[discrete].count_rows(table)
             sparse = rows < ROWS_PER_CELL * levels.prod(axis=1)
-            # Labels with more strata than rows leave nothing to compare. Scores have an order.
+            # With more strata than rows, only an ordinal column leaves anything to compare.
             scored = np.append(table.is_ordinal, False)[questions[discrete]].any(axis=1)
             by_counts[discrete] = ~sparse
             by_moments[discrete] = sparse & (scored | (levels[:, 2:].prod(axis=1) <= rows))

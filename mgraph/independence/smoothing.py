@@ -79,7 +79,8 @@ class Smoother:
     ) -> None:
         self._given = [column for column in given if np.ptp(column.values[rows])]
         self._rows, self._root = rows, np.sqrt(weights)
-        # Weights that depend on x and y turn overfitting into bias, so uneven ones pay extra.
+        # Weights that depend on x and y turn overfitting into bias, so uneven ones
+        # get fewer features.
         self._size = len(rows) * (weights.mean() ** 2 / np.square(weights).mean()) ** 3
         self._orthonormal: list[np.ndarray] = []
         self._leverage = np.zeros(len(rows))

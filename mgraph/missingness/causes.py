@@ -25,9 +25,10 @@ FALSE_CAUSES = 0.02
 MIN_CELLS = 10
 """With fewer missing cells than this, or fewer observed ones, only gates are looked for."""
 MAX_SETS = 50
+"""The most conditioning sets that are tried for each candidate cause and each size."""
 KNOTS = 10
 MOST_ROWS = 0.8
-"""Less than this share of some rows is a subgroup of them, or a real loss."""
+"""Rows that make up less than this share of a column's rows count as a subgroup."""
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ class Mechanism:
 
 @dataclass(frozen=True)
 class Causes:
-    #: One for each mask of the table but the first.
+    #: One for each mask of the table, except mask 0, which belongs to the complete columns.
     mechanisms: dict[int, Mechanism]
     #: Entry [z, x] is True if the gates of z leave only a subgroup of the rows that hold x.
     is_gated_by: np.ndarray
@@ -152,6 +153,7 @@ def _distinct(causes: np.ndarray, table: Table, derivations: list[Derivation]) -
 
 
 def _with_curvature(column: Column) -> Column:
+    """Give an ordered column two curved features, so that a test sees more than a line."""
     if column.kind in ("binary", "nominal"):
         return column
     return column.but(basis=Basis(3, _line_and_curves))
@@ -166,7 +168,7 @@ def _given_splines(table: Table, involved: np.ndarray) -> Ask:
     """Test with a spline of each given column.
 
     What a coarse curve misses of a step shows up in the cause's neighbours, and with many rows
-    they pass for causes too. Splines are dear, so they are kept for the few that remain.
+    they pass for causes too. Splines are slow, so only the few candidates that remain get them.
     """
     columns = [table.columns[index] for index in involved]
     ask = testwise(Table([*columns, *map(as_spline, columns)]), AUTO)
@@ -180,6 +182,7 @@ def _given_splines(table: Table, involved: np.ndarray) -> Ask:
 
 
 def as_spline(column: Column) -> Column:
+    """Represent an ordered column by a linear spline, so that a test can follow any curve in it."""
     if column.kind in ("binary", "nominal"):
         return column
     return column.but(basis=Basis(1 + KNOTS, _with_hinges))

@@ -25,7 +25,7 @@ ROWS_PER_FEATURE = 3
 MOST_FEATURES = 150
 MOST_ROWS = 50_000
 MOST_WORK = 2e9
-"""Multiplications that EM may spend: a few seconds' worth."""
+"""EM stops after about this many multiplications, which take a few seconds."""
 HEAVY_TAILS = 1.1
 """Past this ratio of the statistic's variance to a chi-square's, the p-value allows for it."""
 
@@ -52,6 +52,7 @@ class _Group(NamedTuple):
 
 
 def little_test(table: Table, derivations: Sequence[Derivation], seed: int) -> MCARTest:
+    """Run the test, or return a result whose note says why it cannot be made."""
     if not len(table.incomplete):
         return not_made("No usable column has a missing cell.")
     if table.rows < max(ROWS_PER_FEATURE * len(table), MIN_OBSERVED):
@@ -128,6 +129,7 @@ def _groups(features: np.ndarray, masks: np.ndarray) -> Iterator[_Group]:
 
 
 def _covariance(table: IncompleteTable, features: np.ndarray, patterns: int) -> np.ndarray:
+    """Estimate the covariance of the features by EM."""
     holes, width = np.isnan(features).sum(axis=1), features.shape[1]
     work = patterns * np.mean(holes**3.0) / 2 + np.sum((holes + width / 8) * (holes + width))
     # With few complete rows the likelihood has no maximum, so EM keeps its usual prior.
@@ -154,8 +156,8 @@ def _distance(groups: Sequence[_Group], covariance: np.ndarray) -> tuple[float, 
         statistic += deviations.mean(axis=0) @ weighted.sum(axis=0)
         spread += np.sum(((deviations * weighted).sum(axis=1) - len(seen)) ** 2)
 
-    # d² is a sum over pairs of rows in a pattern. Those of two rows vary as for normal data. A row
-    # with itself varies with the tails, and counts most where its pattern is rare.
+    # d² is a sum over pairs of rows within a pattern. A term of two different rows varies as for
+    # normal data. A row's term with itself depends on the tails, and counts most in rare patterns.
     sizes, widths = np.array([group.cells.shape for group in groups], float).T
     of_pairs = 2 * (widths @ (1 - 1 / sizes) - len(mean))
     weights = sizes * widths / (sizes @ widths)

@@ -1,1 +1,1 @@
-"""What people read: progress, summaries and plots."""
+"""What people read: summaries, figures, the HTML report and the methods paragraph."""

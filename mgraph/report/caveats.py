@@ -62,7 +62,7 @@ def assumptions(result: Result) -> Iterator[str]:
 
 
 def caveats(result: Result) -> list[Caveat]:
-    """Every kind, also those with no items, so that a report can say that there are none."""
+    """List every kind of caveat, even an empty one, so that a report can say there is none."""
     found = [
         Caveat(
             "Untested pairs",

@@ -35,6 +35,6 @@ _PAG = {
 
 
 def meanings(marks: set[str], is_pag: bool = False) -> dict[str, Meaning]:
-    """Those of `marks`. A tail says less where hidden causes and selection are allowed."""
+    """Return the meaning of each of `marks`. In a PAG, a tail says less than in a CPDAG."""
     known = _PAG if is_pag or marks - _CPDAG.keys() else _CPDAG
     return {mark: meaning for mark, meaning in known.items() if mark in marks}

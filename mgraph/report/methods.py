@@ -57,7 +57,7 @@ def methods_paragraph(result: Result) -> str:
 
 
 def incomplete_columns(result: Result) -> list:
-    """Those that took part in the search. With none, no strategy had anything to do."""
+    """List the incomplete columns that took part in the search."""
     return [name for name in result.missing_cells if name not in result.set_aside]
 
 

@@ -20,25 +20,45 @@ FRAMES = {
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Audit(Presentable):
-    """What a table holds, what it lacks, and what in it would mislead a search."""
+    """What a table holds, what it lacks, and what in it would mislead a search.
+
+    Attributes
+    ----------
+    rows : int
+        The number of rows in the table.
+    columns : DataFrame
+        Every input column, in order.
+    patterns : DataFrame
+        The commonest sets of columns that are missing in a row.
+    mcar : MCARTest
+        Little's test that values are missing completely at random.
+    missingness_causes : dict
+        A key for each column with a gate, or with enough missing cells to look for causes.
+    missing_codes : DataFrame
+        Values that look like codes for "missing", with the option that declares each.
+    shared_codes : DataFrame
+        Codes that several columns hold on exactly the same rows.
+    gates : DataFrame
+        Skip logic: the conditions under which a column is never observed.
+    derived : dict
+        For each derived column, the sets that determine it.
+    duplicates : dict
+        For each one-to-one recoding, the column that a search keeps in its place.
+    never_together : list
+        The pairs of columns that no row holds both of.
+    notes : list
+        What the reader did, and the kinds that were guessed.
+    """
 
     rows: int
-    #: Every input column, in order.
     columns: pd.DataFrame
-    #: The commonest sets of columns that are missing in a row.
     patterns: pd.DataFrame
     mcar: MCARTest
-    #: A key for each column with a gate, or with enough missing cells to look for causes.
     missingness_causes: dict[Name, list[Name]]
-    #: Values that look like codes for "missing", with the option that declares each.
     missing_codes: pd.DataFrame
-    #: Codes that several columns hold on exactly the same rows.
     shared_codes: pd.DataFrame
-    #: Skip logic: the conditions under which a column is never observed.
     gates: pd.DataFrame
-    #: For each derived column, the sets that determine it.
     derived: dict[Name, list[list[Name]]]
-    #: For each one-to-one recoding, the column that a search keeps in its place.
     duplicates: dict[Name, Name]
     never_together: list[tuple[Name, Name]]
     notes: list[Note]

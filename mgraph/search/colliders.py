@@ -22,11 +22,11 @@ from mgraph.search.skeleton import OutOfTime, Skeleton
 RULES = ("max-p", "sepset", "conservative", "majority")
 STAGE = "colliders"
 MAX_SETS = 35
-"""Sets tried for each side and size: all of them, up to seven neighbours."""
+"""The most sets tried for each side and size. That is all of them, up to seven neighbours."""
 USUAL_SIZE = 3
 """Sets are tried up to this size, or one larger than the set that removed the edge."""
 MOST_TRIPLES = 1_000_000
-"""Listed at a time. A search that ran out of time with more than this looks for no collider."""
+"""Triples are listed this many at a time. If time is up and there are more, none is judged."""
 
 
 class Verdicts(NamedTuple):
@@ -50,7 +50,7 @@ class Verdicts(NamedTuple):
 
 
 class _Votes:
-    """For each triple, the sets without its middle (row 0) and with it (row 1)."""
+    """Tallies each triple's conditioning sets: row 0 those without its middle, row 1 with it."""
 
     def __init__(self, pair_of: np.ndarray, middles: np.ndarray, alpha: float) -> None:
         self.pair_of, self.middles, self.alpha = pair_of, middles, alpha
@@ -70,6 +70,7 @@ class _Votes:
 
 
 def judge_triples(skeleton: Skeleton, ask: Ask, rule: str) -> Verdicts:
+    """Find the unshielded triples, test their ends again, and apply `rule` to each."""
     evidence, pair_at = skeleton.evidence, skeleton.pair_at
     # An untested pair is not a found gap, so it shields its triples.
     apart = ~skeleton.joined & ~skeleton.undecided

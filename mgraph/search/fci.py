@@ -19,7 +19,7 @@ from mgraph.search.zhang import apply_rules
 
 STAGE = "Possible-D-SEP"
 MAX_SETS = 500
-"""Sets tried for each side and size: all of them, up to eleven candidates."""
+"""The most sets tried for each side and size. That is all of them, up to eleven candidates."""
 
 Confirm = Callable[[np.ndarray], np.ndarray]
 """For questions (x, y, middle, separating set…): whether the middle may be taken for a collider."""

@@ -66,7 +66,7 @@ class Pattern:
             return f"the knowledge rules out {self.names[cause]} --> {self.names[effect]}"
         if effect in self.parents[cause]:
             return f"{self.names[effect]} --> {self.names[cause]} has stronger support"
-        return "it would close a cycle" if self._ancestry.is_above(effect, cause) else None
+        return "it would close a cycle" if self._ancestry.is_ancestor(effect, cause) else None
 
     def add_non_collider(self, a: int, middle: int, b: int) -> None:
         self.non_colliders |= {(a, middle, b), (b, middle, a)}
@@ -129,7 +129,18 @@ def _rule_4(pattern: Pattern, a: int, b: int) -> Iterator[float]:
 
 
 def cpdag(dag: Graph) -> Graph:
-    """The Markov equivalence class of a DAG: what a perfect search would return."""
+    """Return the Markov equivalence class of a DAG, which is what a perfect search would find.
+
+    Parameters
+    ----------
+    dag : Graph
+        A graph whose edges are all arrows.
+
+    Returns
+    -------
+    Graph
+        It has an arrow where every equivalent DAG agrees, and ``---`` elsewhere.
+    """
     for source, target, mark in dag.edges:
         if mark != "-->":
             raise MGraphError(f"cpdag needs a DAG, and {source} {mark} {target} is not an arrow.")

@@ -86,11 +86,11 @@ class Pag:
 
     def _denies_ancestry(self, a: int, b: int) -> bool:
         """Whether this edge would leave an arrowhead at an ancestor of its edge's other end."""
-        is_above = self._ancestry.is_above
-        if self.ends[a][b] == ARROW and is_above(b, a):
+        is_ancestor = self._ancestry.is_ancestor
+        if self.ends[a][b] == ARROW and is_ancestor(b, a):
             return True
         return self.is_parent(a, b) and any(
-            mark == ARROW and is_above(other, a)
+            mark == ARROW and is_ancestor(other, a)
             for below in self._ancestry.gaining(a, b)
             for other, mark in self.ends[below].items()
         )

@@ -31,6 +31,7 @@ def complete_skeleton(
 
 
 def remove_edges(skeleton: Skeleton, ask: Ask) -> None:
+    """Run PC's adjacency search over every pair that the knowledge allows."""
     skeleton.search(ask, "skeleton", np.flatnonzero(skeleton.offered))
 
 
@@ -53,6 +54,7 @@ def known_pattern(
 def orient(
     skeleton: Skeleton, ask: Ask, constraints: Constraints, rule: str, names: Sequence[Node]
 ) -> Pattern:
+    """Orient the skeleton by the knowledge, then by its colliders, then by Meek's rules."""
     edges = skeleton.evidence.pairs[skeleton.joined]
     pattern = known_pattern(names, edges, constraints, skeleton.strength)
     verdicts = judge_triples(skeleton, ask, rule)

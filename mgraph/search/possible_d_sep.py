@@ -20,13 +20,13 @@ def possible_d_sep(pag: Pag, edges: np.ndarray) -> tuple[np.ndarray, np.ndarray]
     """
     doubtful, pools = np.zeros(len(edges), bool), np.zeros((len(pag.ends),) * 2, bool)
     for index, (x, y) in in_time(enumerate(edges.tolist())):
-        above_x = _possible_ancestors(pag, x, avoiding=y)
-        if above_x.isdisjoint(pag.ends[y]):
+        before_x = _possible_ancestors(pag, x, avoiding=y)
+        if before_x.isdisjoint(pag.ends[y]):
             continue
-        above_y = _possible_ancestors(pag, y, avoiding=x)
+        before_y = _possible_ancestors(pag, y, avoiding=x)
         sides = {
-            x: _by_colliders(pag, x, above_y, above_x | above_y),
-            y: _by_colliders(pag, y, above_x, above_x | above_y),
+            x: _by_colliders(pag, x, before_y, before_x | before_y),
+            y: _by_colliders(pag, y, before_x, before_x | before_y),
         }
         if all(found - pag.ends[end].keys() for end, found in sides.items()):
             doubtful[index] = True

@@ -176,7 +176,22 @@ def _as_mag(graph: Graph, latent: list[Node], selection: list[Node]) -> Graph:
 
 @checks_keywords
 def pag(graph: Graph, latent: Iterable[Node] = (), selection: Iterable[Node] = ()) -> Graph:
-    """What a perfect FCI would return for a MAG, or for a DAG with hidden and selected nodes."""
+    """Return the partial ancestral graph that a perfect FCI would find.
+
+    Parameters
+    ----------
+    graph : Graph
+        A MAG, or a DAG that may have hidden and selected nodes.
+    latent : list, optional
+        The nodes that are not observed.
+    selection : list, optional
+        The nodes on which the sample was selected.
+
+    Returns
+    -------
+    Graph
+        A PAG over the observed nodes.
+    """
     truth = _as_mag(graph, as_list(latent), as_list(selection))
     names = truth.nodes
     place = {name: index for index, name in enumerate(names)}

@@ -8,6 +8,8 @@ from helpers import assert_same, linear
 
 import mgraph
 from mgraph import MGraphError
+from mgraph.report.caveats import assumptions
+from mgraph.report.methods import methods_paragraph
 
 SAVED = Path(__file__).parents[1] / "saved"
 
@@ -35,7 +37,7 @@ def test_numbered_columns_and_edges_with_no_evidence_survive_saving(rng, tmp_pat
     assert_same(mgraph.load(tmp_path / "result.json"), result)
 
 
-@pytest.mark.parametrize(("version", "mark"), [(1, "-->"), (2, "o->")])
+@pytest.mark.parametrize(("version", "mark"), [(1, "-->"), (2, "o->"), (3, "-->")])
 def test_each_saved_format_opens_whole(tmp_path, version, mark):
     result = mgraph.load(path := SAVED / f"format-{version}.json")
     assert result.graph.mark("x", "w") == mark
@@ -45,6 +47,13 @@ def test_each_saved_format_opens_whole(tmp_path, version, mark):
     if version < 3:
         again["notes"] = [note["text"] for note in again["notes"]]
     assert all(again[key] == value for key, value in saved.items() if key != "version")
+
+
+def test_the_notes_of_an_old_format_get_the_codes_that_its_report_needs():
+    result = mgraph.load(SAVED / "format-2.json")
+    by_code = {note.code: note for note in result.notes}
+    assert by_code["imputer-assumptions"] in assumptions(result)
+    assert by_code["resamples"] in methods_paragraph(result)
 
 
 def test_names_stay_text(rng, tmp_path):

@@ -25,6 +25,8 @@ STRICTER = 10
 
 @dataclass(frozen=True)
 class Confirmation:
+    """Asks by test-wise deletion, and repeats each independence on the complete rows."""
+
     testwise: Ask
     table: Table
     test: BaseTest

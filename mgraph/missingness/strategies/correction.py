@@ -1,4 +1,4 @@
-"""Step 3 of MVPC: testing again, in the law that the table had before its cells were hidden.
+"""Step 3 of MVPC: testing again, in the distribution from before any cell was hidden.
 
 V is the tested columns. W is the causes of their indicators, the causes of those causes'
 indicators, and so on. A corrected test uses the rows that hold V and W, and either reweights them
@@ -20,6 +20,7 @@ from mgraph.search.skeleton import Skeleton
 from mgraph.table.table import Table
 
 MIN_ROWS = 20
+"""A weighted test with fewer rows than this is untestable."""
 
 
 def suspects(skeleton: Skeleton, mechanisms: dict[int, Mechanism]) -> np.ndarray:
@@ -34,6 +35,8 @@ def suspects(skeleton: Skeleton, mechanisms: dict[int, Mechanism]) -> np.ndarray
 
 
 class Correction:
+    """Answers questions by PermC or DRW, and keeps the weights that it has estimated."""
+
     def __init__(
         self,
         table: Table,
@@ -49,7 +52,7 @@ class Correction:
             mask: frozenset(mechanism.causes) for mask, mechanism in mechanisms.items()
         }
         self._factor_of: dict[frozenset[int], int] = {}
-        # Rows that are never written take no memory.
+        # There is room for every mask's weights, but memory is used only as they are written.
         self._weights = np.empty((len(mechanisms), table.rows), np.float32)
         self._is_linear: dict[tuple[int, int], bool] = {}
 
@@ -133,6 +136,7 @@ class Correction:
         return np.array([index in biasing for index in range(len(questions))], bool), answers
 
     def _permute(self, questions: np.ndarray, causes: Iterable[set[int]]) -> np.ndarray:
+        """Answer by PermC. `causes` holds W for each question."""
         needed = [sorted(found) for found in causes]
         law = Samples.unweighted(padded(needed))
         if self.method == "mvpc":
@@ -141,6 +145,7 @@ class Correction:
         return permuted_answers(self.table, self.test.from_moments, questions, law)
 
     def _reweight(self, questions: np.ndarray, biasing: Iterable[set[int]]) -> np.ndarray:
+        """Answer by DRW. `biasing` holds the masks to undo for each question."""
         needed, undone = [], []
         for question, masks in zip(questions.tolist(), biasing, strict=True):
             causes = self._causes_of(masks)
@@ -186,6 +191,7 @@ class Correction:
     def _those_that_fit(
         self, regressions: dict[int, set[int]], tested: list[list[int]]
     ) -> dict[int, set[int]]:
+        """Keep the questions whose regressions are linear. The others are left to DRW."""
         terms = {
             index: [(v, w) for v in tested[index] if v not in causes for w in causes]
             for index, causes in regressions.items()

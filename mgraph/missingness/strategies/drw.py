@@ -43,6 +43,8 @@ def density_ratio(
 
 
 class _Grid:
+    """A kernel density estimate of some causes, binned on a grid."""
+
     def __init__(self, causes: Sequence[Column], rows: np.ndarray, kept: np.ndarray) -> None:
         self.smooth_axes = [axis for axis, cause in enumerate(causes) if not cause.is_discrete]
         points = GRID.get(len(self.smooth_axes), 1)
@@ -56,7 +58,8 @@ class _Grid:
         cells = np.ravel_multi_index(positions, self.shape)
         self.cells = cells[kept]
 
-        # Narrower than suits a density: bias stays in a weighted mean, while noise averages out.
+        # The bandwidth is narrower than is usual for a density, because in a weighted mean the
+        # noise averages out and the bias does not.
         strata = math.prod(self.shape) / points ** len(self.smooth_axes)
         bandwidth = 0.7 * (len(self.cells) / strata) ** (-1 / (2 + len(self.smooth_axes)))
         centres = np.arange(points) / points

@@ -24,10 +24,12 @@ MOST_GAIN = 3
 """A pair is worth at most this many times the rows that hold both. Where few do, chains mix
 slowly, and their imputations agree more than the data warrant."""
 MOST_BENT = 25
-"""Without imputation only the median misfit counts, and this many columns show it."""
+"""For a complete table only the median misfit is used, and this many columns estimate it."""
 
 
 class Imputed:
+    """The summaries of m imputations of one table."""
+
     def __init__(
         self, original: Table, mechanisms: dict[int, Mechanism], first: list[np.ndarray]
     ) -> None:
@@ -68,6 +70,7 @@ class Imputed:
         self.judgeable = self.seen_together & varies & varies.T
 
     def extend(self, draws: Iterable[list[np.ndarray]]) -> None:
+        """Add imputations, keeping only their summaries."""
         table, columns = self.table, self.table.columns
         for cells in draws:
             values = {j: cells[j][is_open] for j, is_open in self._is_open.items()}

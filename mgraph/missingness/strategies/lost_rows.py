@@ -27,6 +27,8 @@ Keeping its marginal edges too would leave so many neighbours that their subsets
 
 @dataclass(frozen=True)
 class LostRowsGuard:
+    """Wraps an `Ask`, and makes an independence untestable if lost rows explain it."""
+
     ask: Ask
     #: The table as observed, and the one that `test` is asked about, which may be imputed.
     observed: Table
@@ -65,6 +67,7 @@ class LostRowsGuard:
     def _is_hidden(
         self, questions: np.ndarray, answers: np.ndarray, reduced: np.ndarray, gated: np.ndarray
     ) -> np.ndarray:
+        """Tell, for each question, whether a real dependence was hidden by the loss of rows."""
         on_all_rows = self.test.answer(self.table, reduced, Samples.unweighted(reduced))
         on_same_rows = self.test.answer(self.table, reduced, Samples.unweighted(questions))
         found = effect_along(answers, on_all_rows)
@@ -75,16 +78,16 @@ class LostRowsGuard:
             seen_on_same = critical / np.sqrt(answers["size"])
         degree = self.skeleton.neighbours.sum(axis=1)[questions[:, :2]].max(axis=1)
         sets = special.comb(degree - 1, questions.shape[1] - 2)
-        # As with BIC, more rows raise the bar: real edges clear it, and chance ones do not.
+        # As in BIC, the threshold grows with the rows, so that chance edges do not pass it.
         usual = np.sqrt(PER_LOG_ROWS * np.log(np.maximum(on_all_rows["rows"], 1))) / critical
         margin = np.where(sets > MANY_SETS, CLEAR_MARGIN, np.maximum(usual, 1))
         stands = on_all_rows["p"] < 2 * special.ndtr(-margin * critical)
-        # A sliver of rows that could not show even the whole effect says nothing of its parts.
+        # So few rows that even the whole effect would go unseen cannot show that it is gone.
         blind = (answers["size"] < on_all_rows["size"] / 10) & (
             on_all_rows["effect"] < seen_on_same
         )
         left = np.where(blind, on_all_rows["effect"], left)
         stands &= left > np.maximum(on_all_rows["effect"] / 2, margin * seen_on_all)
-        # With enough rows to have seen what is left, the test is believed, as MVPC assumes that
-        # the hidden rows would agree. Behind a gate there are no hidden values to agree.
+        # A test with enough rows to see the remaining effect is believed, since MVPC assumes that
+        # the missing rows would agree. That cannot apply to gated rows, which have no values.
         return stands & (gated | blind | (left - found < seen_on_same))

@@ -18,7 +18,7 @@ from mgraph.table.column import Basis, Column
 from mgraph.table.table import Table
 
 MISFIT = 1e-3
-"""The level at which a bend in the regression of V on W sends `mvpc` to DRW."""
+"""The level at which a curve in the regression of V on W sends `mvpc` to DRW."""
 MIN_SPARE_ROWS = 10
 
 
@@ -64,7 +64,7 @@ def permuted_answers(
 
 
 def _inverse(covariance: np.ndarray) -> np.ndarray:
-    """With a trace of a ridge, for collinear columns and for padding."""
+    """Invert with a tiny ridge, so that collinear columns and padding do no harm."""
     diagonal = np.diagonal(covariance, axis1=1, axis2=2)
     ridge = np.where(diagonal > 0, 1e-12 * diagonal, 1)
     return np.linalg.inv(covariance + ridge[:, None] * np.eye(covariance.shape[1]))
