@@ -6,6 +6,8 @@ Perković, Kalisch and Maathuis (UAI 2017) for CPDAGs with background knowledge.
 1. Amenability: every possibly causal path starts with an arrow that hides no confounder.
 2. The set holds nothing forbidden: no possible descendant of a later node on such a path.
 3. The set separates exposure and outcome, once the first edges of those paths are removed.
+
+The data are conditioned on every selection node, so those count as part of any set.
 """
 
 from collections.abc import Collection
@@ -17,7 +19,6 @@ from mgraph.graph.graph import KINDS, Graph, Node, check_kind
 from mgraph.graph.members import Members
 from mgraph.graph.missingness_graph import MGraph
 from mgraph.graph.separation import Digraph
-from mgraph.graph.unjudged import Unjudged
 
 
 @dataclass(frozen=True, repr=False)
@@ -26,6 +27,8 @@ class Adjustment:
 
     _columns: tuple[Node, ...] = ()
     reason: str | None = None
+    #: The graph's selection nodes. The effect is that among the rows which they let through.
+    selected: tuple[Node, ...] = ()
 
     def __bool__(self) -> bool:
         return self.reason is None
@@ -40,7 +43,12 @@ class Adjustment:
     def __repr__(self) -> str:
         if not self:
             return f"No valid adjustment set. {self.reason}"
-        return f"Adjust for {', '.join(map(str, self._columns)) if self._columns else 'nothing'}."
+        advice = f"Adjust for {', '.join(map(str, self._columns)) or 'nothing'}."
+        if self.selected:
+            advice += (
+                f" The effect is among the rows selected by {', '.join(map(str, self.selected))}."
+            )
+        return advice
 
 
 @checks_keywords
@@ -58,7 +66,8 @@ def adjustment_set(
     Parameters
     ----------
     graph : Graph, MGraph or Result
-        The causal graph. The set is valid in every model that it allows.
+        The causal graph. The set is valid in every model that it allows, given its `selected`
+        nodes, and holds its `adjusted` ones.
     exposure, outcome : node
         The cause and the effect.
     exclude : node or list of nodes, optional
@@ -81,16 +90,19 @@ def adjustment_set(
     """
     exclude = as_list(exclude)
     question = _Question(graph, exposure, outcome, exclude, kind)
-    if obstacle := question.obstacle():
+    graph = question.members.graph
+    adjusted = set(graph.adjusted).difference([exposure, outcome, *exclude, *graph.selected])
+    fixed = adjusted.union(graph.selected)
+    if obstacle := question.obstacle(adjusted):
         return Adjustment(reason=obstacle)
-    back_door, doubtful = question.back_door_graph()
+    back_door, doubtful = question.back_door_graph(fixed)
     # If any set is valid, then the set of all usable ancestors is valid too.
-    ancestors = back_door.ancestors([exposure, outcome]).intersection(question.members.graph.nodes)
-    usable = ancestors.difference(question.forbidden, exclude)
-    if path := back_door.open_path(exposure, outcome, usable):
+    ancestors = back_door.ancestors([exposure, outcome, *fixed]).intersection(graph.nodes)
+    usable = ancestors.difference(question.forbidden, question.unmeasured, exclude, fixed)
+    if path := back_door.open_path(exposure, outcome, usable | fixed):
         return Adjustment(reason=question.explain(path, doubtful))
-    chosen = back_door.smallest_separator(exposure, outcome, usable) if minimal else usable
-    return Adjustment(tuple(sorted(chosen, key=str)))
+    chosen = back_door.smallest_separator(exposure, outcome, usable, fixed) if minimal else usable
+    return Adjustment(tuple(sorted([*chosen, *adjusted], key=str)), selected=tuple(graph.selected))
 
 
 @checks_keywords
@@ -117,23 +129,24 @@ def is_adjustment_set(
     """
     given = given.columns if isinstance(given, Adjustment) else as_list(given)
     question = _Question(graph, exposure, outcome, given, kind)
-    if question.obstacle() or not question.forbidden.isdisjoint(given):
+    if question.obstacle(given):
         return False
-    back_door, _ = question.back_door_graph(given)
-    return back_door.separates([exposure], [outcome], set(given))
+    fixed = {*given, *question.members.graph.selected}
+    back_door, _ = question.back_door_graph(fixed)
+    return back_door.separates([exposure], [outcome], fixed)
 
 
 class _Question:
     """An exposure and an outcome, with the possibly causal paths between them."""
 
     def __init__(self, source: Any, x: Node, y: Node, named: list[Node], kind: str) -> None:
-        graph, self.unjudged = _read(source)
-        self.members = Members(
-            graph,
-            has_latents=_kind(graph, kind) in ("mag", "pag"),
-            untested=self.unjudged.untested,
-            has_ambiguous_triples=self.unjudged.has_ambiguous_triples,
-        )
+        # An m-graph and a result each hold their graph.
+        graph = getattr(source, "graph", source)
+        if not isinstance(graph, Graph):
+            raise MGraphError(
+                f"graph must be a Graph, an MGraph or a Result, not a {type(source).__name__}."
+            )
+        self.members = Members(graph, has_latents=_kind(graph, kind) in ("mag", "pag"))
         if isinstance(x, list | set) or isinstance(y, list | set):
             raise MGraphError("Give one exposure and one outcome, each by its name.")
         check_known("node", [x, y, *named], self.members.marks)
@@ -143,8 +156,7 @@ class _Question:
         #: A possibly causal path for each node that can be the first step of one.
         self.causal: dict[Node, list[Node]] = {}
         self.forbidden = {x, y}
-        if isinstance(source, MGraph):
-            self.forbidden.update(source.latent, source.indicators)
+        self.unmeasured = {*source.latent, *source.indicators} if isinstance(source, MGraph) else ()
         earlier = self.members.arrows.ancestors([x])
         for first in self.members.possible_children[x]:
             paths = self.members.possible_descendants(first, barred=earlier)
@@ -152,12 +164,18 @@ class _Question:
                 self.causal[first] = [x, *paths[y]]
                 self.forbidden.update(paths)
 
-    def obstacle(self) -> str | None:
-        """The reason why no set can be valid, if one shows before any set is tried."""
-        members = self.members
+    def obstacle(self, held: Collection[Node]) -> str | None:
+        """Why no set that holds `held` can be valid, if that shows before any path is blocked."""
+        members, graph = self.members, self.members.graph
         for node in (self.x, self.y):
-            if node in self.unjudged.set_aside:
-                return f"{self.unjudged.why_set_aside(node)}."
+            if node in graph.unjudged.set_aside:
+                return f"{graph.unjudged.why_set_aside(node)}."
+        for node in sorted({*held, *graph.selected}, key=str):
+            role = "selected on" if node in graph.selected else "adjusted for"
+            if node in self.forbidden:
+                return f"{node} is {role}, but may lie on a causal path or be caused by one."
+            if node in self.unmeasured and node not in graph.selected:
+                return f"{node} is {role}, but is not a measured variable."
         if edge := self._selection_edge():
             shown = members.format_path(edge)
             return f"{shown} shows selection bias, which the criterion does not cover."
@@ -180,7 +198,7 @@ class _Question:
         edges = [[a, b] for a in linked for b, mark in marks[a].items() if mark in ("---", "--o")]
         return min(edges, key=str, default=[])
 
-    def back_door_graph(self, given: Collection[Node] = ()) -> tuple[Digraph, list[Node]]:
+    def back_door_graph(self, given: Collection[Node]) -> tuple[Digraph, list[Node]]:
         """The graph without the first edges of causal paths, and the nodes in doubt."""
         parents, doubtful = self.members.representative([self.x, self.y, *given])
         for first in self.causal:
@@ -198,19 +216,6 @@ class _Question:
                 "the effect is zero."
             )
         return reason
-
-
-def _read(source: Any) -> tuple[Graph, Unjudged]:
-    if isinstance(source, Graph):
-        return source, Unjudged()
-    if isinstance(source, MGraph):
-        return source.graph, source.unjudged
-    # `Result` is defined in a layer above this one, so it is recognised by its attributes.
-    if hasattr(source, "options") and isinstance(getattr(source, "graph", None), Graph):
-        return source.graph, Unjudged.in_result(source)
-    raise MGraphError(
-        f"graph must be a Graph, an MGraph or a Result, not a {type(source).__name__}."
-    )
 
 
 def _kind(graph: Graph, asked: str) -> str:

@@ -32,7 +32,7 @@ def mag(dag: Graph, latent: Any = (), selection: Any = ()) -> Graph:
     latent : node or list of nodes, optional
         The nodes that are summed out.
     selection : node or list of nodes, optional
-        The nodes that are conditioned on.
+        The nodes that are conditioned on, beside those that the DAG marks as `selected`.
 
     Returns
     -------
@@ -45,7 +45,7 @@ def mag(dag: Graph, latent: Any = (), selection: Any = ()) -> Graph:
     '<->'
     """
     check_marks(dag, ["-->"], "mag needs a DAG")
-    latent, selection = as_list(latent), as_list(selection)
+    latent, selection = as_list(latent), as_list(selection) + dag.selected
     arrows = Digraph({node: dag.parents(node) for node in dag.nodes})
     check_known("node", latent + selection, arrows.parents)
     for node in set(latent) & set(selection):

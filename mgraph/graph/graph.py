@@ -1,12 +1,12 @@
 """A graph whose edges carry a mark at each end: a DAG, a CPDAG or a PAG."""
 
 import graphlib
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from mgraph._runtime.errors import MGraphError, check_known, checks_keywords
-
-Node = Hashable
+from mgraph._runtime.errors import MGraphError, as_list, check_known, checks_keywords
+from mgraph.graph.indicators import Node
+from mgraph.graph.unjudged import Unjudged
 
 MARKS = ("-->", "---", "<->", "o->", "o-o", "--o")
 #: The marks that each kind of graph may have. In the first two, <-> is a latent common cause and
@@ -54,7 +54,17 @@ class Graph:
     nodes : iterable, optional
         Sets the order of the nodes, and adds those that have no edge.
     kind : {"dag", "cpdag", "mag", "pag"}, optional
-        Says whether an arrow may hide a confounder. It takes no part in equality.
+        Says whether an arrow may hide a confounder.
+    selected : iterable, optional
+        Selection nodes: the data hold only the rows in which these have one value.
+    adjusted : iterable, optional
+        The nodes that every adjustment set must hold.
+    unjudged : Unjudged, optional
+        What the search behind a learned graph left open. A result supplies this.
+
+    Notes
+    -----
+    Two graphs are equal if they have the same nodes and edges.
 
     Examples
     --------
@@ -70,6 +80,9 @@ class Graph:
         nodes: Iterable[Node] = (),
         *,
         kind: str | None = None,
+        selected: Iterable[Node] = (),
+        adjusted: Iterable[Node] = (),
+        unjudged: Unjudged | None = None,
     ) -> None:
         self._marks: dict[Node, dict[Node, str]] = {node: {} for node in nodes}
         for edge in edges:
@@ -81,7 +94,9 @@ class Graph:
         if kind is not None:
             check_known("kind of graph", [kind], KINDS)
             check_kind(self, kind)
-        self.kind = kind
+        self.kind, self.unjudged = kind, unjudged or Unjudged()
+        self.selected, self.adjusted = as_list(selected), as_list(adjusted)
+        check_known("node", self.selected + self.adjusted, self._marks)
 
     def _add(self, source: Node, target: Node, mark: str = "-->") -> None:
         if mark not in ("<--", "<-o", "o--"):
@@ -187,6 +202,8 @@ class Graph:
 
         graph = nx.DiGraph(kind=self.kind) if self.kind else nx.DiGraph()
         graph.add_nodes_from(self.nodes)
+        graph.add_nodes_from(self.selected, selected=True)
+        graph.add_nodes_from(self.adjusted, adjusted=True)
         for source, target, mark in self.edges:
             graph.add_edge(source, target, mark=mark)
             if mark == reverse(mark):
@@ -206,7 +223,12 @@ class Graph:
             (source, target, mark or ("---" if graph.has_edge(target, source) else "-->"))
             for source, target, mark in graph.edges(data="mark")
         ]
-        return as_stated(cls(edges, graph.nodes), graph.graph.get("kind"))
+        selected, adjusted = (
+            [node for node, has_role in graph.nodes(data=role) if has_role]
+            for role in ("selected", "adjusted")
+        )
+        kind = stated_kind(cls(edges), graph.graph.get("kind"))
+        return cls(edges, graph.nodes, kind=kind, selected=selected, adjusted=adjusted)
 
     def to_causal_learn(self) -> Any:
         """A causal-learn `GeneralGraph`, whose node names are text."""
@@ -221,6 +243,7 @@ class Graph:
         nodes = {node: GraphNode(str(node)) for node in self.nodes}
         ends = {"-": Endpoint.TAIL, "o": Endpoint.CIRCLE, "<": Endpoint.ARROW, ">": Endpoint.ARROW}
         graph = GeneralGraph(list(nodes.values()))
+        graph.set_pag(self.kind == "pag")
         for source, target, mark in self.edges:
             graph.add_edge(PeerEdge(nodes[source], nodes[target], ends[mark[0]], ends[mark[2]]))
         return graph
@@ -236,14 +259,15 @@ class Graph:
         nodes : sequence, optional
             New names for the nodes, by position.
         """
-        return cls(*read_causal_learn(graph, nodes))
+        kind = "pag" if getattr(graph, "G", graph).is_pag() else None
+        return cls(*read_causal_learn(graph, nodes), kind=kind)
 
 
-def as_stated(graph: Graph, word: object) -> Graph:
-    """`graph` with the kind that another program's `word` names, if its marks bear that out."""
+def stated_kind(graph: Graph, word: object) -> str | None:
+    """The kind that another program's `word` names, if that kind can hold the graph's marks."""
     kind = str(word).lower()
     kind = "cpdag" if kind == "pdag" else kind
-    return Graph(graph.edges, graph.nodes, kind=kind) if kind in graph.kinds_that_fit() else graph
+    return kind if kind in graph.kinds_that_fit() else None
 
 
 def check_kind(graph: Graph, kind: str) -> None:

@@ -1,9 +1,10 @@
-"""The nodes that an m-graph adds for each incomplete variable."""
+"""Nodes, and the two that an m-graph adds for each incomplete variable."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 
-from mgraph.graph.graph import Node
+Node = Hashable
+"""A column's name, an indicator, a proxy or a latent variable."""
 
 
 @dataclass(frozen=True, repr=False)

@@ -8,7 +8,7 @@ union is separated in each reading.
 
 import itertools
 from collections import deque
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 
 from mgraph.graph.ancestral import Hidden
 from mgraph.graph.graph import Edge, Graph, Node
@@ -24,14 +24,7 @@ class Members:
     `has_latents` is true for a MAG or a PAG, in which an arrow may hide a confounder.
     """
 
-    def __init__(
-        self,
-        graph: Graph,
-        *,
-        has_latents: bool,
-        untested: Iterable[tuple[Node, Node]] = (),
-        has_ambiguous_triples: bool = False,
-    ) -> None:
+    def __init__(self, graph: Graph, *, has_latents: bool) -> None:
         self.graph, self.has_latents = graph, has_latents
         self.arrows = Digraph({node: graph.parents(node) for node in graph.nodes})
         #: marks[a][b] reads from a to b, with a circle for every end that is open.
@@ -41,7 +34,7 @@ class Members:
                 mark = str(graph.mark(a, b))
                 marks[b] = "o-o" if mark == "---" and not has_latents else mark
         self.untested: dict[Node, set[Node]] = {node: set() for node in graph.nodes}
-        for a, b in untested:
+        for a, b in graph.unjudged.untested:
             self.untested[a].add(b)
             self.untested[b].add(a)
         self.possible_children = {
@@ -54,7 +47,6 @@ class Members:
         self._extension = Dag(
             Graph(circles, graph.nodes) if has_latents else with_common_causes(graph)
         )
-        self._has_ambiguous_triples = has_ambiguous_triples
 
     def format_path(self, path: list[Node]) -> str:
         steps = (f" {self.graph.mark(a, b) or UNTESTED} {b}" for a, b in itertools.pairwise(path))
@@ -128,7 +120,7 @@ class Members:
         """Whether the readings of the open marks at `node` may differ in their separations."""
         marks = self.marks[node]
         circles = [other for other, mark in marks.items() if mark[0] == "o"]
-        if self.untested[node] or (self._has_ambiguous_triples and len(circles) > 1):
+        if self.untested[node] or (self.graph.unjudged.has_ambiguous_triples and len(circles) > 1):
             return True
         heads = [other for other, mark in marks.items() if mark[0] == "<"]
         oriented = [other for other in circles if other in self._extension.parents[node]]

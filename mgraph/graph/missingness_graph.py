@@ -16,7 +16,7 @@ from mgraph.graph.graph import Graph, Node
 from mgraph.graph.indicators import Indicator, Proxy
 from mgraph.graph.recoverability.testable import Implication, implications, separator_under_deletion
 from mgraph.graph.recoverability.verdicts import Verdict, full_law, recoverability
-from mgraph.graph.separation import Dag, checked_query
+from mgraph.graph.separation import Dag, Digraph, checked_query
 from mgraph.graph.structure import Structure, with_common_causes
 from mgraph.graph.unjudged import Unjudged
 
@@ -42,8 +42,8 @@ class MGraph:
         Adds variables that have no edge.
     kind : {"dag", "cpdag", "mag", "pag"}, optional
         As for `Graph`. By default it is a DAG or CPDAG, unless there are circles.
-    unjudged : Unjudged, optional
-        What the search behind a learned graph could not test. A result supplies this.
+    selected, adjusted, unjudged : optional
+        As for `Graph`.
 
     Attributes
     ----------
@@ -68,6 +68,8 @@ class MGraph:
         nodes: Iterable[Node] = (),
         *,
         kind: str | None = None,
+        selected: Iterable[Node] = (),
+        adjusted: Iterable[Node] = (),
         unjudged: Unjudged | None = None,
     ) -> None:
         check_mapping("missingness", missingness)
@@ -86,9 +88,15 @@ class MGraph:
         for name in set(self.latent) & set(causes):
             raise MGraphError(f"{name!r} is latent, so it cannot have a missingness indicator.")
         self.variables = [node for node in substantive if node not in self.latent]
-        self.unjudged = unjudged or Unjudged()
-        kind = stated.kinds_that_fit()[0] if kind is None else kind
-        self.graph = Graph([*stated.edges, *hidden], [*substantive, *indicators], kind=kind)
+        self.graph = Graph(
+            [*stated.edges, *hidden],
+            [*substantive, *indicators],
+            kind=stated.kinds_that_fit()[0] if kind is None else kind,
+            selected=selected,
+            adjusted=adjusted,
+            unjudged=unjudged,
+        )
+        self.unjudged = self.graph.unjudged
         self.missingness = {name: self.graph.parents(Indicator(name)) for name in causes}
 
     @staticmethod
@@ -128,8 +136,12 @@ class MGraph:
         return Dag(with_common_causes(self._with_proxies()))
 
     @cached_property
+    def _dag_with_untested(self) -> Digraph:
+        return self._structure.with_untested(self._dag)
+
+    @cached_property
     def _structure(self) -> Structure:
-        return Structure(self.graph, self.variables, self.unjudged)
+        return Structure(self.graph, self.variables)
 
     def _with_proxies(self) -> Graph:
         into = [(node, Proxy(x)) for x in self.missingness for node in (x, Indicator(x))]
@@ -137,6 +149,8 @@ class MGraph:
 
     def is_d_separated(self, x: Any, y: Any, given: Any = ()) -> bool:
         """Say whether a set of nodes blocks every path between two others.
+
+        A pair that the search could not test may be joined, so no separation rests on its gap.
 
         Parameters
         ----------
@@ -151,7 +165,7 @@ class MGraph:
                 "No DAG has exactly this graph's colliders, so the answer is for one with more.",
                 stacklevel=2,
             )
-        return self._dag.separates(xs, ys, zs)
+        return self._dag_with_untested.separates(xs, ys, zs)
 
     @property
     def mechanism(self) -> str:
@@ -186,25 +200,30 @@ class MGraph:
         >>> mgraph.MGraph([("x", "y")], missingness={"y": ["x"]}).recoverability("y").formula
         P(y) = sum_{x} P(y | x, R_y=0) P(x)
         """
-        self._refuse_proxies()
+        self._check_recoverability_applies()
         targets = None if target is None else as_list(target)
         return recoverability(self._structure, targets, [] if given is None else as_list(given))
 
     def full_law(self) -> Verdict:
         """Whether the incomplete table determines the law of the variables and indicators."""
-        self._refuse_proxies()
+        self._check_recoverability_applies()
         return full_law(self._structure)
 
     def implications(self) -> list[Implication]:
         """An independence that the incomplete table can refute, for each pair that has one."""
-        self._refuse_proxies()
+        self._check_recoverability_applies()
         if doubt := self._structure.doubt:
             warnings.warn(
                 f"Independences among connected variables are left out: {doubt}.", stacklevel=2
             )
         return implications(self._structure)
 
-    def _refuse_proxies(self) -> None:
+    def _check_recoverability_applies(self) -> None:
+        if self.graph.selected:
+            raise MGraphError(
+                f"{self.graph.selected[0]!r} is a selection node. Recoverability covers missing "
+                "cells, not missing rows: draw the selection as a cause of missingness."
+            )
         for node in self.variables:
             if isinstance(node, Proxy):
                 raise MGraphError(
@@ -246,12 +265,12 @@ class MGraph:
 
     def spurious_edges(self) -> list[tuple[Node, Node]]:
         """The pairs that some set separates, but none does under test-wise deletion."""
-        observed = set(self.variables)
+        observed, dag = set(self.variables), self._dag_with_untested
         return [
             (x, y)
             for x, y in itertools.combinations(self.variables, 2)
-            if self._dag.separates([x], [y], self._dag.ancestors([x, y]) & observed - {x, y})
-            and separator_under_deletion(self._dag, x, y, observed, self.missingness) is None
+            if dag.separates([x], [y], dag.ancestors([x, y]) & observed - {x, y})
+            and separator_under_deletion(dag, x, y, observed, self.missingness) is None
         ]
 
     def __eq__(self, other: object) -> bool:
@@ -276,6 +295,7 @@ class MGraph:
             "indicator": self.indicators,
             "proxy": self.proxies,
         }
+        graph.add_nodes_from(self.graph.to_networkx().nodes(data=True))
         for role, nodes in roles.items():
             graph.add_nodes_from(nodes, role=role)
         return graph
@@ -291,7 +311,7 @@ class MGraph:
         """
         latent = [node for node, role in graph.nodes(data="role") if role == "latent"]
         kept = graph.subgraph(node for node in graph if not isinstance(node, Proxy))
-        return cls._from_graph(Graph.from_networkx(kept), latent)
+        return with_latents(Graph.from_networkx(kept), latent)
 
     def to_causal_learn(self) -> Any:
         """A `GeneralGraph` with an indicator named "R_x" for each incomplete x, and no proxies."""
@@ -315,9 +335,19 @@ class MGraph:
         names = [node.get_name() for node in peers]
         nodes = [Indicator(n[2:]) if n[:2] == "R_" and n[2:] in names else n for n in names]
         latent = [node.get_name() for node in peers if node.get_node_type().name == "LATENT"]
-        return cls._from_graph(Graph.from_causal_learn(graph, nodes), latent)
+        return with_latents(Graph.from_causal_learn(graph, nodes), latent)
 
-    @classmethod
-    def _from_graph(cls, graph: Graph, latent: list[Node]) -> "MGraph":
-        incomplete = [node.variable for node in graph.nodes if isinstance(node, Indicator)]
-        return cls(graph.edges, dict.fromkeys(incomplete, ()), latent, graph.nodes, kind=graph.kind)
+
+def with_latents(graph: Graph, latent: Iterable[Node] = ()) -> MGraph:
+    """`graph` as an m-graph. Its `Indicator` nodes say which variables are incomplete."""
+    incomplete = [node.variable for node in graph.nodes if isinstance(node, Indicator)]
+    return MGraph(
+        graph.edges,
+        dict.fromkeys(incomplete, ()),
+        latent,
+        graph.nodes,
+        kind=graph.kind,
+        selected=graph.selected,
+        adjusted=graph.adjusted,
+        unjudged=graph.unjudged,
+    )

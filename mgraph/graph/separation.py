@@ -77,18 +77,22 @@ class Digraph:
             seen.update(steps)
         return []
 
-    def smallest_separator(self, x: Node, y: Node, separator: Collection[Node]) -> list[Node]:
-        """The smallest part of `separator`, a set of ancestors of x or y, that still separates.
+    def smallest_separator(
+        self, x: Node, y: Node, separator: Collection[Node], given: Collection[Node] = ()
+    ) -> list[Node]:
+        """The smallest part of `separator` that, together with `given`, still separates x and y.
 
+        Every node of `separator` is an ancestor of x, y or `given`.
         It is a minimum cut of the ancestors' moral graph (Acid and de Campos, UAI 1996). Of
         several such cuts, this is the one nearest to `y`.
         """
         import networkx as nx
 
         network = nx.DiGraph()  # An arc with no capacity cannot be cut.
-        for node in self.ancestors([x, y]):
-            limit = {"capacity": 1} if node in separator else {}
-            network.add_edge(("in", node), ("out", node), **limit)
+        for node in self.ancestors([x, y, *given]):
+            if node not in given:
+                limit = {"capacity": 1} if node in separator else {}
+                network.add_edge(("in", node), ("out", node), **limit)
             for member in (node, *self.parents[node]):
                 nx.add_path(network, [("out", member), ("family", node), ("in", member)])
         _, (_, near_y) = nx.minimum_cut(network, ("out", x), ("in", y))

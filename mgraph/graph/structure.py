@@ -13,7 +13,6 @@ from dataclasses import dataclass
 from mgraph.graph.graph import Edge, Graph, Node
 from mgraph.graph.indicators import Indicator
 from mgraph.graph.separation import Dag, Digraph
-from mgraph.graph.unjudged import Unjudged
 
 
 @dataclass(frozen=True)
@@ -44,8 +43,8 @@ def with_common_causes(graph: Graph) -> Graph:
 class Structure:
     """An m-graph's nodes by role, and `dag`, on which its separations are decided."""
 
-    def __init__(self, graph: Graph, variables: Iterable[Node], unjudged: Unjudged) -> None:
-        self.unjudged = unjudged
+    def __init__(self, graph: Graph, variables: Iterable[Node]) -> None:
+        self.unjudged = graph.unjudged
         #: The graph as stated, with a latent common cause in place of each bidirected edge.
         self.graph = with_common_causes(graph)
         self.variables = set(variables)
@@ -65,9 +64,9 @@ class Structure:
             dag = Dag(self.graph)
             if not dag.is_consistent:
                 self.doubt = "no DAG has exactly this graph's colliders"
-        self.dag = self._with_untested(Dag(self._without(open_edges)) if self.doubt else dag)
+        self.dag = self.with_untested(Dag(self._without(open_edges)) if self.doubt else dag)
 
-    def _with_untested(self, dag: Dag) -> Digraph:
+    def with_untested(self, dag: Dag) -> Digraph:
         """All readings of the untested pairs laid over each other, which makes cycles."""
         parents = {node: list(some) for node, some in dag.parents.items()}
         for a, b in self.unjudged.untested:

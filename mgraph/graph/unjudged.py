@@ -4,8 +4,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from mgraph.graph.graph import Node
-from mgraph.graph.indicators import Indicator, in_order
+from mgraph.graph.indicators import Indicator, Node, in_order
 
 
 @dataclass(frozen=True)
@@ -17,15 +16,17 @@ class Unjudged:
     gates: Mapping[Node, list[str]] = field(default_factory=dict)
     #: Whether a triple may have been left with no collider, although one was not ruled out.
     has_ambiguous_triples: bool = False
+    partial: bool = False
 
     @classmethod
     def in_result(cls, result: Any) -> "Unjudged":
         is_ambiguous = bool(
             result.options.get("colliders") in ("conservative", "majority")
             or result.conflicts
+            or result.partial
             or result.knowledge.forbidden
         )
-        return cls(result.untested, result.set_aside, result.gates, is_ambiguous)
+        return cls(result.untested, result.set_aside, result.gates, is_ambiguous, result.partial)
 
     def why_set_aside(self, name: Node) -> str:
         return f"{name} was set aside ({self.set_aside[name]}), so its edges are unknown"

@@ -1,10 +1,9 @@
-"""The largest tables that a search takes. Anything larger is refused before the work starts."""
+"""The largest tables that mgraph takes. Anything larger is refused before the work starts."""
 
 from collections.abc import Sequence
 
-import psutil
-
 from mgraph._runtime.errors import MGraphError
+from mgraph._runtime.memory import check_memory
 from mgraph.table.column import Column
 
 MAX_COLUMNS = 5000
@@ -33,8 +32,11 @@ def check_size(columns: Sequence[Column]) -> None:
             f"the limit is {MAX_FEATURES:,}. Leave some out, or merge their levels."
         )
     needed = features * (BYTES_PER_CELL * len(columns[0].values) + BYTES_PER_PAIR * features)
-    if needed > 2**28 and needed > (memory := psutil.virtual_memory().total):
-        raise MGraphError(
-            f"This table needs about {needed / 1e9:.0f} GB of memory, and the machine has "
-            f"{memory / 1e9:.0f} GB. Use fewer rows or columns."
-        )
+    check_memory(needed, "Use fewer rows or columns.")
+
+
+def check_imputation_size(columns: Sequence[Column], m: int, bytes_per_table: int) -> None:
+    """Refuse to impute if `m` tables and the imputer's working copies would not fit in memory."""
+    cells = sum(column.width * len(column.values) for column in columns)
+    needed = m * bytes_per_table + IMPUTING_BYTES_PER_CELL * cells
+    check_memory(needed, f"Ask for fewer imputations than m={m}, or use fewer rows or columns.")

@@ -332,3 +332,22 @@ def test_a_result_with_tiers(rng):
 def test_bad_input_is_named(arguments, options, message):
     with pytest.raises(MGraphError, match=message):
         adjustment_set(Graph([("age", "y", "---")]), *arguments, **options)
+
+
+@pytest.mark.parametrize("seed", range(15))
+def test_selected_and_adjusted_nodes_act_as_if_conditioned_on(seed):
+    rng = np.random.default_rng(seed)
+    dag = random_dag(rng, 6, 0.45)
+    valid = unbiased(rng, dag, dag.nodes)
+    for x, y, selected, adjusted in itertools.islice(
+        itertools.permutations(dag.nodes, 4), 0, None, 5
+    ):
+        graph = Graph(dag.edges, dag.nodes, selected=[selected], adjusted=[adjusted])
+        sets = [
+            given for a, b, given in valid if (a, b) == (x, y) and {selected, adjusted} <= given
+        ]
+        found = adjustment_set(graph, x, y)
+        assert bool(found) == bool(sets)
+        if found:
+            assert {selected, *found.columns} in sets
+            assert len(found.columns) + 1 == min(map(len, sets))

@@ -82,7 +82,8 @@ def read_graph(path: FilePath, *, format: str | None = None) -> Graph | MGraph:
     Returns
     -------
     Graph or MGraph
-        An `MGraph` if the file marks any node as latent.
+        An `MGraph` if the file marks any node as latent. Selection and adjusted nodes are kept
+        in the graph's `selected` and `adjusted`.
     """
     format = _format(path, format)
     if format not in _READERS:
@@ -91,16 +92,13 @@ def read_graph(path: FilePath, *, format: str | None = None) -> Graph | MGraph:
             "pass format='dagitty'."
         )
     try:
-        graph, latent = _READERS[format](Path(path).read_text(encoding="utf-8-sig"))
+        return _READERS[format](Path(path).read_text(encoding="utf-8-sig")).assemble()
     except OSError as error:
         raise MGraphError(f"Cannot read {path}: {error.strerror}.") from error
     except UnicodeDecodeError as error:
         raise MGraphError(f"Cannot read {path}: it is not UTF-8 text. Save it as that.") from error
     except MGraphError as error:
         raise MGraphError(f"Cannot read {path} as {format}. {error}") from error
-    return (
-        MGraph(graph.edges, latent=latent, nodes=graph.nodes, kind=graph.kind) if latent else graph
-    )
 
 
 def _format(path: FilePath, format: str | None) -> str:

@@ -10,25 +10,39 @@ import re
 from typing import NoReturn
 
 from mgraph._runtime.errors import MGraphError
-from mgraph.graph.graph import Edge, Graph, Node, as_stated, reverse
+from mgraph.graph.graph import Edge, Graph, Node, reverse
+from mgraph.io.graphs.contents import Contents, graph_attributes
 from mgraph.io.graphs.export import KINDS, Export
 from mgraph.io.graphs.spelling import Spelling
 
 _MARKS = {"->": "-->", "--": "---", "<->": "<->", "@->": "o->", "@-@": "o-o", "--@": "--o"}
 _SYMBOLS = {mark: symbol for symbol, mark in _MARKS.items()}
 _MARKS |= {reverse(symbol): reverse(mark) for symbol, mark in _MARKS.items()}
-_LATENT = ("latent", "l", "unobserved", "u")
+#: The attributes that give a node each role.
+_ROLES = {
+    "latent": ("latent", "l", "unobserved", "u"),
+    "selected": ("selected", "s"),
+    "adjusted": ("adjusted", "a"),
+}
+MOST_EDGES = 200_000
+"""Groups in braces multiply, so a short file could otherwise stand for billions of edges."""
 
 # A last backslash would escape the closing quote, and dagitty keeps two names for itself.
 _SPELLING = Spelling(r"\\\Z|^(?=(?:graph|node)\Z).")
 _BARE = re.compile(r"[0-9A-Za-z_.]+")
-_TOKEN = re.compile(r'"(?:\\"|[^"])*+"|<->|@->|<-@|@-@|--@|@--|->|<-|--|-?[\w.]+|\S')
+_QUOTED = r'"(?:\\"|[^"])*+"'
+# An unclosed quote takes the rest of the text, so that the text is scanned only once.
+_TOKEN = re.compile(rf"{_QUOTED}?|<->|@->|<-@|@-@|--@|@--|->|<-|--|-?[\w.]+|\S")
+_WORD = re.compile(rf"{_QUOTED}|-?[\w.]+")
 
 
 def write(export: Export) -> str:
-    nodes = [_quoted(node) + " [latent]" * (node in export.latent) for node in export.graph.nodes]
-    edges = [f"{_quoted(a)} {_SYMBOLS[mark]} {_quoted(b)}" for a, b, mark in export.graph.edges]
-    return "\n".join([f"{export.kind} {{", *nodes, *edges, "}\n"])
+    lines = [f'{name}="{value}"' for name, value in graph_attributes(export.graph).items()]
+    for node in export.graph.nodes:
+        roles = ",".join(export.roles(node))
+        lines.append(f"{_quoted(node)} [{roles}]" if roles else _quoted(node))
+    lines += [f"{_quoted(a)} {_SYMBOLS[mark]} {_quoted(b)}" for a, b, mark in export.graph.edges]
+    return "\n".join([f"{export.kind} {{", *lines, "}\n"])
 
 
 def _quoted(node: Node) -> str:
@@ -36,7 +50,7 @@ def _quoted(node: Node) -> str:
     return name if _BARE.fullmatch(name) else '"' + name.replace('"', '\\"') + '"'
 
 
-def read(text: str) -> tuple[Graph, list[Node]]:
+def read(text: str) -> Contents:
     parser = _Parser(text)
     try:
         nodes = parser.graph()
@@ -50,7 +64,7 @@ def read(text: str) -> tuple[Graph, list[Node]]:
                 f"{a!r} and {b!r} have both an arrow and <->, and a graph holds one edge for each "
                 "pair. Draw their common cause as a latent node."
             )
-    return as_stated(Graph(parser.edges, nodes), parser.kind), list(dict.fromkeys(parser.latent))
+    return Contents(Graph(parser.edges, nodes), parser.roles, parser.attributes)
 
 
 class _Parser:
@@ -60,15 +74,15 @@ class _Parser:
         self.text = text
         self.matches = list(_TOKEN.finditer(text))
         self.place = 0
-        self.kind: str | None = None
+        self.attributes: dict[str, str] = {}
         self.edges: list[Edge] = []
-        self.latent: list[Node] = []
+        self.roles: dict[str, list[Node]] = {role: [] for role in _ROLES}
 
     def graph(self) -> list[str]:
         heading = [self._peek(ahead).lower() for ahead in range(4)]
         start = int(heading[0] == "strict")
         if heading[start] in (*KINDS, "graph", "digraph") and "{" in heading[start + 1 :][:2]:
-            self.kind, self.place = heading[start], heading.index("{")
+            self.attributes["kind"], self.place = heading[start], heading.index("{")
             nodes = self._operand()
             if self._peek():
                 self._fail("the end of the file")
@@ -87,20 +101,26 @@ class _Parser:
 
     def _statement(self) -> list[str]:
         if self._peek(1) == "=":  # A setting of the whole graph, such as its bounding box.
-            self._setting()
+            self.attributes |= self._setting()
             return []
         if self._take("graph"):
-            self._attributes()
+            self.attributes |= self._attributes()
             return []
-        nodes = sources = self._operand()
-        is_chain = self._peek() in _MARKS
+        sources = self._operand()
+        nodes, is_chain = list(sources), self._peek() in _MARKS
         while mark := _MARKS.get(self._peek()):
             self.place += 1
             targets = self._operand()
+            if len(self.edges) + len(sources) * len(targets) > MOST_EDGES:
+                raise MGraphError(f"It has more than {MOST_EDGES:,} edges, which is the limit.")
             self.edges += [Edge(source, target, mark) for source in sources for target in targets]
-            nodes, sources = nodes + targets, targets
-        if not self._attributes().isdisjoint(_LATENT) and not is_chain:
-            self.latent += nodes
+            nodes += targets
+            sources = targets
+        attributes = self._attributes()
+        for role, words in _ROLES.items():
+            # After an edge, attributes belong to the edge.
+            if not is_chain and any(word in attributes for word in words):
+                self.roles[role] += nodes
         return nodes
 
     def _operand(self) -> list[str]:
@@ -108,23 +128,20 @@ class _Parser:
             return self._statements(until="}")
         return [_SPELLING.read(self._word())]
 
-    def _attributes(self) -> set[str]:
-        keys = set()
+    def _attributes(self) -> dict[str, str]:
+        attributes: dict[str, str] = {}
         while self._take("["):
             while not self._take("]"):
                 if not (self._take(";") or self._take(",")):
-                    keys.add(self._setting())
-        return keys
+                    attributes |= self._setting()
+        return attributes
 
-    def _setting(self) -> str:
-        key = self._word()
-        if self._take("="):
-            self._word()
-        return key
+    def _setting(self) -> dict[str, str]:
+        return {self._word(): self._word() if self._take("=") else ""}
 
     def _word(self) -> str:
         token = self._peek()
-        if not re.fullmatch(r'(?s)".*"|-?[\w.]+', token):
+        if not _WORD.fullmatch(token):
             self._fail("a name")
         self.place += 1
         if token[0] != '"':
@@ -148,4 +165,4 @@ class _Parser:
         if not self._peek():
             raise MGraphError(f"It ends too soon, before {wanted} or a closing bracket.")
         line = self.text.count("\n", 0, self.matches[self.place].start()) + 1
-        raise MGraphError(f"Line {line} has {self._peek()!r} in the place of {wanted}.")
+        raise MGraphError(f"Line {line} has {self._peek()[:40]!r} in the place of {wanted}.")

@@ -1,15 +1,24 @@
 """Graphviz's DOT language."""
 
+from mgraph.io.graphs.contents import graph_attributes
 from mgraph.io.graphs.export import Export
 
 _ENDS = {"-": "none", "<": "normal", ">": "normal", "o": "odot"}
+_STYLES = {
+    "latent": ("style", "dashed"),
+    "selected": ("peripheries", 2),
+    "adjusted": ("shape", "box"),
+}
 _ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "\n": "\\n", "\r": "\\r"})
 
 
 def write(export: Export) -> str:
     lines = [f"digraph {export.kind} {{"]
+    if about := graph_attributes(export.graph):
+        caption = {"label": f"Partial. {about['partial']}."} if "partial" in about else {}
+        lines.append(_statement("graph", about | caption))
     for node in export.graph.nodes:
-        style = {"style": "dashed"} if node in export.latent else {}
+        style = dict(_STYLES[role] for role in export.roles(node))
         lines.append(_statement(_quoted(node), _label(str(node)) | style))
     for source, target, mark in export.graph.edges:
         attributes = dict(export.attributes(source, target))

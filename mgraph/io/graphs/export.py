@@ -27,6 +27,12 @@ class Export:
     kind: str
     _attributes: dict[frozenset[Node], dict[str, Value]]
 
+    def roles(self, node: Node) -> list[str]:
+        """The roles of a node, by the names that dagitty gives them."""
+        graph = self.graph
+        holders = {"latent": self.latent, "selected": graph.selected, "adjusted": graph.adjusted}
+        return [role for role, nodes in holders.items() if node in nodes]
+
     def attributes(self, a: Node, b: Node) -> dict[str, Value]:
         return self._attributes.get(frozenset((a, b)), {})
 

@@ -15,7 +15,7 @@ from mgraph._runtime.errors import MGraphError, Name, unknown
 from mgraph.graph.knowledge import Knowledge
 
 SECTIONS = ("addtemporal", "forbiddirect", "requiredirect", "forbiddengroup", "requiredgroup")
-_TIER = re.compile(r"(\d+)([*-]*)(?:\s+(.*))?")
+_TIER = re.compile(r"(\d{1,9})([*-]*)(?:\s+(.*))?")
 
 Arrow = tuple[Name, Name]
 
@@ -28,7 +28,10 @@ def parse_tetrad_knowledge(
 
     def names(text: str) -> list[list[Name]]:
         spaced = text.replace("\t", " ")
-        cells = next(csv.reader([spaced], delimiter=separator, skipinitialspace=True))
+        try:
+            cells = next(csv.reader([spaced], delimiter=separator, skipinitialspace=True))
+        except csv.Error as error:
+            raise MGraphError(f"{path} has a line that is not a list of names: {error}.") from error
         return [expand(cell.strip()) for cell in cells if cell.strip()]
 
     def arrows(direct: str, grouped: str) -> list[Arrow]:

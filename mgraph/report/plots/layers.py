@@ -10,18 +10,16 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import fast_sugiyama
 import networkx as nx
 import numpy as np
 
+from mgraph.report.plots.crossings import order_rows
 from mgraph.report.plots.linear_program import LinearProgram
 from mgraph.report.plots.sheet import TooLargeError
 
 Link = tuple[int, int, str]
 
 MOST_STEPS = 4000
-MOST_ATTEMPTS = 60
-STEPS_FOR_ALL_ATTEMPTS = 10_000
 
 
 @dataclass(frozen=True)
@@ -50,7 +48,8 @@ def arrange(links: Sequence[Link], tier_of: Sequence[int]) -> Layers:
         between = {next(waypoints): row for row in range(row_of[top] + 1, row_of[bottom])}
         row_of |= between
         routes.append([top, *between, bottom])
-    return Layers(_untangled(routes, row_of), routes)
+    steps = [step for route in routes for step in itertools.pairwise(route)]
+    return Layers(order_rows(steps, row_of), routes)
 
 
 def _downward(links: Sequence[Link], tier_of: Sequence[int]) -> nx.DiGraph:
@@ -113,35 +112,3 @@ def _narrowed(
         for some in np.array_split(nodes, math.ceil(len(nodes) / room)):
             narrowed |= dict.fromkeys(some.tolist(), next(rows))
     return narrowed
-
-
-def _untangled(routes: list[list[int]], row_of: dict[int, int]) -> list[list[int]]:
-    """The order with the fewest crossings, among those that several starts lead to."""
-    steps = [step for route in routes for step in itertools.pairwise(route)]
-    rng = np.random.default_rng(0)
-    attempts = []
-    for _ in range(int(np.clip(STEPS_FOR_ALL_ATTEMPTS // len(steps), 1, MOST_ATTEMPTS))):
-        # The library starts from the order of the numbers. Every step spans one row already, so
-        # its rows are ours.
-        alias = rng.permutation(max(row_of) + 1)
-        node_of = np.argsort(alias).tolist()
-        parts = fast_sugiyama.from_edges(
-            [(a, b) for a, b in alias[steps].tolist()], crossing_minimization="barycenter"
-        )
-        rows: list[list[int]] = [[] for _ in range(max(row_of.values()) + 1)]
-        for positions, *_ in sorted(parts, key=lambda part: (-len(part[0]), min(part[0]))):
-            for number, _ in sorted(positions, key=lambda position: position[1]):
-                rows[row_of[node_of[int(number)]]].append(node_of[int(number)])
-        attempts.append((_crossings(rows, steps), rows))
-        if not attempts[-1][0]:
-            break
-    return min(attempts)[1]
-
-
-def _crossings(rows: list[list[int]], steps: list[tuple[int, int]]) -> int:
-    place = {node: (row, i) for row, nodes in enumerate(rows) for i, node in enumerate(nodes)}
-    row, top, _, bottom = np.array([(*place[a], *place[b]) for a, b in steps]).T
-    return sum(
-        int(((a[:, None] < a) & (b[:, None] > b)).sum())
-        for a, b in ((top[row == r], bottom[row == r]) for r in range(len(rows)))
-    )
