@@ -11,10 +11,11 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event
+import numpy as np
+from numba.core.compiler import Compiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 _DEFINES_KERNELS = re.compile(rb"@(\w+\.)?(kernel|inner|leaf|overload)\b")
@@ -38,10 +39,17 @@ def kernel(function: Function, **options: bool) -> Function:
     callable
         The compiled function.
     """
+    if numba.config.DISABLE_JIT:
+        return _interpreted(function)
     # Reassociation lets sums use SIMD. The other fast-math flags would break NaN.
     flags = {"reassoc", "contract"}
     compiled = numba.njit(
-        nogil=True, fastmath=flags, error_model="numpy", no_cfunc_wrapper=True, **options
+        nogil=True,
+        fastmath=flags,
+        error_model="numpy",
+        no_cfunc_wrapper=True,
+        pipeline_class=_AnnouncingCompiler,
+        **options,
     )(function)
     # With no folder to write to, neither the package's nor the user's, each run compiles anew.
     with suppress(RuntimeError):
@@ -70,20 +78,25 @@ def leaf(function: Function) -> Function:
     return kernel(function, no_cpython_wrapper=True, _nrt=False)
 
 
-class _Announcer(event.Listener):
-    """Says why the first run pauses."""
+def _interpreted(function: Function) -> Function:
+    """The kernel as plain Python. Like compiled code, it overflows and divides by 0 in silence."""
 
-    def on_start(self, started: Any) -> None:
-        if started.data["dispatcher"].py_func.__module__.startswith("mgraph"):
-            _announce()
+    @functools.wraps(function)
+    def quiet(*args: Any, **kwargs: Any) -> Any:
+        with np.errstate(all="ignore"):
+            return function(*args, **kwargs)
 
-    def on_end(self, ended: Any) -> None:
-        pass
+    return cast(Function, quiet)
+
+
+class _AnnouncingCompiler(Compiler):
+    """Numba's compiler, which also says why the first run pauses. Only our kernels use it."""
+
+    def compile_extra(self, function: Any) -> Any:
+        _announce()
+        return super().compile_extra(function)
 
 
 @functools.cache
 def _announce() -> None:
     print("Compiling kernels. Later runs will skip this.", file=sys.stderr, flush=True)
-
-
-event.register("numba:compile", _Announcer())

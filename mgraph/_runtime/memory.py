@@ -27,7 +27,7 @@ def check_memory(needed: float, advice: str) -> None:
 
 
 def _allowances() -> Iterator[tuple[int, str]]:
-    """The bytes that each limit leaves. What other processes hold is ignored, as it may be freed."""
+    """The bytes that each limit leaves. Other processes are ignored, since they may end."""
     used = psutil.Process().memory_info()
     yield psutil.virtual_memory().total - used.rss, "the machine"
     if sys.platform != "linux":  # No other system enforces the limits below.

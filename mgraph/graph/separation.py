@@ -5,6 +5,7 @@ descendant in Z. Two nodes are d-separated by Z when Z blocks every path between
 then independent given Z in every law that the DAG can generate.
 """
 
+import bisect
 import itertools
 from collections import deque
 from collections.abc import Collection, Iterable
@@ -129,13 +130,14 @@ def _extension(graph: Graph) -> dict[Node, list[Node]]:
         return all(around - {other} <= remaining[other] for other in loose)
 
     parents = {}
-    by_name = sorted(remaining, key=str)
-    while by_name:
-        sinks = [node for node in by_name if not children[node]]
+    sinks = sorted((node for node in remaining if not children[node]), key=str)
+    while sinks:
         sink = next(filter(adds_no_collider, sinks), sinks[0])
-        by_name.remove(sink)
+        sinks.remove(sink)
         parents[sink] = list(remaining.pop(sink))
         for parent in parents[sink]:
             remaining[parent].remove(sink)
+            if children[parent] == {sink}:
+                bisect.insort(sinks, parent, key=str)
             children[parent].discard(sink)
     return parents

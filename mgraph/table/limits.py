@@ -12,6 +12,8 @@ MAX_FEATURES = 10_000
 """A column is one feature, or one for each dummy if it is nominal."""
 BYTES_PER_CELL, BYTES_PER_PAIR = 20, 150
 """A feature's cell needs a value, a rank and a mask. A pair needs moments and test results."""
+IMPUTING_BYTES_PER_CELL = 80
+"""Two chains each hold the table, its encoding and one model's predictors."""
 
 
 def check_columns(count: int) -> None:

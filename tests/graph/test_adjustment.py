@@ -17,6 +17,7 @@ from helpers import linear, random_dag, subsets
 
 import mgraph
 from mgraph import Graph, MGraph, MGraphError, adjustment_set, is_adjustment_set
+from mgraph.graph.unjudged import Unjudged
 
 
 def unbiased(rng, dag, observed):
@@ -91,9 +92,9 @@ def random_mag(rng, size=5, most_edges=6):
             return mag
 
 
-def as_result(graph, untested=(), search="pc", colliders="max-p"):
-    return SimpleNamespace(
-        graph=Graph(graph.edges, graph.nodes, kind="pag" if search == "fci" else None),
+def as_learned(graph, untested=(), search="pc", colliders="max-p"):
+    result = SimpleNamespace(
+        partial=False,
         untested=untested,
         set_aside={},
         gates={},
@@ -101,6 +102,8 @@ def as_result(graph, untested=(), search="pc", colliders="max-p"):
         knowledge=mgraph.Knowledge(),
         options={"colliders": colliders},
     )
+    kind = "pag" if search == "fci" else None
+    return Graph(graph.edges, graph.nodes, kind=kind, unjudged=Unjudged.in_result(result))
 
 
 def check(rng, graph, valid, *, exact=True, **options):
@@ -176,7 +179,7 @@ def unfinished_cpdag_case(rng, size=5):
     ]
     graph = Graph(edges, dag.nodes)
     rule = "max-p" if colliders(dag) <= colliders(graph) else "conservative"
-    result = as_result(graph, untested, colliders=rule)
+    result = as_learned(graph, untested, colliders=rule)
     return check(rng, result, unbiased(rng, dag, dag.nodes), exact=False)
 
 
@@ -193,7 +196,7 @@ def unfinished_pag_case(rng, size=5):
     ends |= {(a, b): "o" for (a, b), end in ends.items() if end == "-" and ends[b, a] == "o"}
     graph = graph_of(ends, mag.nodes)
     rule = "max-p" if colliders(mag) <= colliders(graph) else "conservative"
-    result = as_result(graph, untested, search="fci", colliders=rule)
+    result = as_learned(graph, untested, search="fci", colliders=rule)
     return check(rng, result, valid_in_all(rng, dags_behind(mag), mag.nodes), exact=False)
 
 
@@ -227,12 +230,12 @@ def test_no_valid_set_is_not_the_empty_set():
     ("graph", "options", "reason"),
     [
         (Graph([("x", "y")]), {"kind": "mag"}, "x --> y is not visible"),
-        (as_result(Graph([("x", "y")]), search="fci"), {}, "x --> y is not visible"),
+        (as_learned(Graph([("x", "y")]), search="fci"), {}, "x --> y is not visible"),
         (Graph([("x", "m", "o->"), ("m", "y")]), {}, "x o-> m --> y may be due to a hidden"),
         (Graph([("u", "x"), ("u", "y"), ("x", "y")]), {"exclude": "u"}, "block x <-- u --> y"),
         (Graph([("x", "y", "<->")]), {}, "the effect is zero"),
-        (as_result(Graph([], "xy"), [("x", "y")]), {}, "x -?- y joins a pair"),
-        (as_result(Graph([("u", "x"), ("x", "y")]), [("u", "y")]), {"exclude": "u"}, "u -?- y"),
+        (as_learned(Graph([], "xy"), [("x", "y")]), {}, "x -?- y joins a pair"),
+        (as_learned(Graph([("u", "x"), ("x", "y")]), [("u", "y")]), {"exclude": "u"}, "u -?- y"),
         (Graph([("a", "b", "--o"), ("a", "x"), ("x", "y")]), {}, "a --o b shows selection"),
         (Graph([("a", "b", "---"), ("a", "x"), ("x", "y")]), {"kind": "pag"}, "selection bias"),
     ],

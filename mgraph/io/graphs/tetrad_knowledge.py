@@ -9,7 +9,7 @@ and `requiredgroup`, a line of causes is followed by a line of effects.
 import csv
 import itertools
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 
 from mgraph._runtime.errors import MGraphError, Name, unknown
 from mgraph.graph.knowledge import Knowledge
@@ -17,7 +17,12 @@ from mgraph.graph.knowledge import Knowledge
 SECTIONS = ("addtemporal", "forbiddirect", "requiredirect", "forbiddengroup", "requiredgroup")
 _TIER = re.compile(r"(\d{1,9})([*-]*)(?:\s+(.*))?")
 
+MOST_ARROWS = 4_000_000
+"""Groups and flagged tiers multiply, so a short file could otherwise stand for billions."""
+
 Arrow = tuple[Name, Name]
+Block = tuple[list[Name], list[Name]]
+"""Causes and effects. It stands for an arrow from each of the first to each of the second."""
 
 
 def parse_tetrad_knowledge(
@@ -34,7 +39,7 @@ def parse_tetrad_knowledge(
             raise MGraphError(f"{path} has a line that is not a list of names: {error}.") from error
         return [expand(cell.strip()) for cell in cells if cell.strip()]
 
-    def arrows(direct: str, grouped: str) -> list[Arrow]:
+    def blocks(direct: str, grouped: str) -> list[Block]:
         sides = []
         for place, line in sections[direct]:
             if len(pair := names(line)) != 2:
@@ -43,7 +48,7 @@ def parse_tetrad_knowledge(
         if len(sections[grouped]) % 2:
             raise MGraphError(f"{sections[grouped][-1][0]} needs a line of effects after it.")
         sides += [[*itertools.chain(*names(line))] for _, line in sections[grouped]]
-        return [a for i in range(0, len(sides), 2) for a in _between(sides[i], sides[i + 1])]
+        return list(zip(sides[::2], sides[1::2], strict=True))
 
     tiers: dict[int, list[Name]] = {}
     flags: set[tuple[int, str]] = set()
@@ -52,18 +57,30 @@ def parse_tetrad_knowledge(
             raise MGraphError(f"{place} must start with the number of a tier, not {line!r}.")
         tiers.setdefault(int(tier[1]), []).extend(itertools.chain(*names(tier[3] or "")))
         flags.update((int(tier[1]), flag) for flag in tier[2])
-    forbidden = arrows("forbiddirect", "forbiddengroup")
-    for number, flag in sorted(flags):
-        beyond_next = [name for later in tiers if later > number + 1 for name in tiers[later]]
-        forbidden += _between(tiers[number], tiers[number] if flag == "*" else beyond_next)
-    required = dict.fromkeys(arrows("requiredirect", "requiredgroup"))
+
+    def flagged() -> Iterator[Block]:
+        for number, flag in sorted(flags):
+            beyond_next = [name for later in tiers if later > number + 1 for name in tiers[later]]
+            yield tiers[number], tiers[number] if flag == "*" else beyond_next
+
+    forbidden = _arrows(itertools.chain(blocks("forbiddirect", "forbiddengroup"), flagged()), path)
+    required = _arrows(blocks("requiredirect", "requiredgroup"), path)
     # A required edge is an exception to a starred tier or a forbidden wildcard.
-    forbidden = [arrow for arrow in dict.fromkeys(forbidden) if arrow not in required]
-    return Knowledge([tiers[number] for number in sorted(tiers)], required, forbidden)
+    still_forbidden = [arrow for arrow in forbidden if arrow not in required]
+    return Knowledge([tiers[number] for number in sorted(tiers)], required, still_forbidden)
 
 
-def _between(causes: list[Name], effects: list[Name]) -> list[Arrow]:
-    return [(cause, effect) for cause in causes for effect in effects if cause != effect]
+def _arrows(blocks: Iterable[Block], path: str) -> dict[Arrow, None]:
+    """The arrows of all the blocks, in order and each once."""
+    kept, count = [], 0
+    for causes, effects in blocks:
+        kept.append(itertools.product(causes, effects))
+        if (count := count + len(causes) * len(effects)) > MOST_ARROWS:
+            raise MGraphError(
+                f"{path} stands for more than {MOST_ARROWS:,} arrows, which is the limit. Use "
+                "plain tiers where you can."
+            )
+    return dict.fromkeys((a, b) for a, b in itertools.chain(*kept) if a != b)
 
 
 def _split_sections(
