@@ -13,6 +13,8 @@ T = TypeVar("T")
 Name = str | int
 """The label of a column or of a node."""
 
+OUT_OF_MEMORY = "The process ran out of memory. Use fewer rows or columns, or allow it more."
+
 
 class MGraphError(ValueError):
     """The base of every error that is the caller's to fix."""

@@ -4,6 +4,7 @@ import collections
 import functools
 import itertools
 import math
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -16,7 +17,7 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from mgraph._runtime.deadline import deadline
-from mgraph._runtime.errors import check_whole
+from mgraph._runtime.errors import OUT_OF_MEMORY, MGraphError, check_whole
 
 Item = TypeVar("Item")
 Output = TypeVar("Output")
@@ -34,9 +35,34 @@ class _Run:
 _run: ContextVar[_Run | None] = ContextVar("run", default=None)
 
 
-@functools.cache
-def _blas() -> ThreadpoolController:
-    return ThreadpoolController()
+class _OneBlasThread:
+    """Holds BLAS to one thread, since its idle threads spin and would take the cores from ours.
+
+    The setting belongs to the whole process. So where runs overlap, the first to start changes it
+    and the last to end restores it.
+    """
+
+    def __init__(self) -> None:
+        self.lock, self.runs = threading.Lock(), 0
+
+    @functools.cached_property
+    def controller(self) -> ThreadpoolController:
+        return ThreadpoolController()
+
+    def __enter__(self) -> None:
+        with self.lock:
+            if self.runs == 0:
+                self.limit = self.controller.limit(limits=1, user_api="blas")
+            self.runs += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self.lock:
+            self.runs -= 1
+            if self.runs == 0:
+                self.limit.restore_original_limits()
+
+
+_one_blas_thread = _OneBlasThread()
 
 
 @contextmanager
@@ -47,9 +73,10 @@ def threads(n_jobs: int | None) -> Iterator[None]:
     pool = ThreadPoolExecutor(count)
     token = _run.set(_Run(pool, count))
     try:
-        # BLAS's idle threads spin, which would take the cores from ours.
-        with _blas().limit(limits=1, user_api="blas"), deadline():
+        with _one_blas_thread, deadline():
             yield
+    except MemoryError as error:
+        raise MGraphError(OUT_OF_MEMORY) from error
     finally:
         _run.reset(token)
         pool.shutdown(cancel_futures=True)

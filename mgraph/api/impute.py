@@ -19,6 +19,7 @@ from mgraph.report.wording import with_commas
 from mgraph.table.column import Column
 from mgraph.table.gates import find_gates
 from mgraph.table.intake import Intake, take_in
+from mgraph.table.limits import check_imputation_size
 from mgraph.table.restoring import with_cells
 from mgraph.table.table import Table
 
@@ -78,6 +79,7 @@ def impute(
     tables = Imputations()
     with threads(n_jobs):
         intake = take_in(frame, kinds)
+        check_imputation_size(intake.usable, m, frame.memory_usage().sum())
         if is_auto(imputer):
             # People read these tables, so every cell should be a value that really occurs.
             imputer = get_imputer("selection", base="chained")

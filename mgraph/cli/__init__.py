@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from mgraph._runtime.errors import MGraphError
+from mgraph._runtime.errors import OUT_OF_MEMORY, MGraphError
 from mgraph.cli import audit, discover, evaluate, impute
 
 app = typer.Typer(
@@ -32,6 +32,9 @@ def main() -> None:
     # A name that the terminal cannot show should not cost the user a finished run.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
-        app(prog_name="mgraph")
+        # On Windows, an argument such as the missing code * would be expanded to file names.
+        app(prog_name="mgraph", windows_expand_args=False)
     except (MGraphError, OSError) as error:
         sys.exit(f"mgraph: {' '.join(str(error).splitlines())}")
+    except MemoryError:
+        sys.exit(f"mgraph: {OUT_OF_MEMORY}")

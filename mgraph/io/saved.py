@@ -14,6 +14,7 @@ from mgraph._runtime.notes import Note, Severity
 from mgraph.graph.knowledge import Knowledge
 from mgraph.imputation.diagnostics import Comparison
 from mgraph.io.files import FilePath, replacing
+from mgraph.io.validation import first_flaw
 from mgraph.result.result import EDGE_COLUMNS, REMOVED_COLUMNS, STABILITY_COLUMNS, Result
 
 FORMAT, VERSION = "mgraph-result", 3
@@ -91,16 +92,28 @@ def load(path: FilePath) -> Result:
     Raises
     ------
     MGraphError
-        If the file cannot be read, is no saved result, or comes from a later release.
+        If the file cannot be read, is no saved result, is damaged, or comes from a later release.
     """
     try:
-        return Result(**_read_fields(path))
+        result = Result(**_read_fields(path))
+        if field := first_flaw(result):
+            raise MGraphError(f"{path} is damaged: its field {field!r} is not as mgraph saves it.")
+        # The graph is built and the summary is written on first use. Neither may fail later.
+        _ = result.mgraph, result.summary()
     except MGraphError:
         raise
     except OSError as error:
         raise MGraphError(f"Cannot read {path}: {error.strerror}.") from error
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
+    except (
+        ValueError,
+        LookupError,
+        TypeError,
+        AttributeError,
+        OverflowError,
+        RecursionError,
+    ) as error:
         raise MGraphError(f"{path} is not a saved mgraph result ({error!r}).") from error
+    return result
 
 
 def _read_note(saved: dict[str, Any]) -> Note:

@@ -42,6 +42,8 @@ def _save_result(result: Result, path: FilePath) -> None:
     elif suffix == ".csv":
         given = result.edges["given"].map(lambda names: "; ".join(map(str, names)))
         table = result.edges.assign(given=given)
+        if result.partial:
+            table["partial"] = True
         for column in ("source", "target", "given"):
             table[column] = table[column].map(as_spreadsheet_text)
         write_csv(table, path)

@@ -105,7 +105,8 @@ class Result(Presentable):
         """The learned `Graph`, with a node for every input column."""
         ends = self.edges[["source", "target", "mark"]]
         kind = "pag" if self.options["search"] == "fci" else None
-        return Graph(ends.itertuples(index=False, name=None), self.kinds, kind=kind)
+        edges = ends.itertuples(index=False, name=None)
+        return Graph(edges, self.kinds, kind=kind, unjudged=Unjudged.in_result(self))
 
     @cached_property
     def mgraph(self) -> MGraph:
@@ -121,7 +122,7 @@ class Result(Presentable):
             self.missingness_causes,
             nodes=self.kinds,
             kind=self.graph.kind,
-            unjudged=Unjudged.in_result(self),
+            unjudged=self.graph.unjudged,
         )
 
     @property

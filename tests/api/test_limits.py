@@ -9,6 +9,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 import threadpoolctl
 from helpers import assert_same, hide, linear
@@ -16,7 +17,7 @@ from helpers import assert_same, hide, linear
 import mgraph
 from mgraph import MGraphError
 from mgraph.search import grow_shrink
-from mgraph.table import limits, table
+from mgraph.table import table
 
 
 def test_too_many_levels_are_refused(rng):
@@ -32,7 +33,7 @@ def test_too_many_dummies_are_refused(rng):
 
 
 def test_a_table_beyond_the_machines_memory_is_refused(rng, monkeypatch):
-    monkeypatch.setattr(limits.psutil, "virtual_memory", lambda: SimpleNamespace(total=2**28))
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(total=2**28))
     with pytest.raises(MGraphError, match="GB of memory"):
         mgraph.discover(rng.normal(size=(50, 2000)))
 
