@@ -1,10 +1,8 @@
 """The threads of a run, and how work is split among them."""
 
 import collections
-import functools
 import itertools
 import math
-import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -14,8 +12,8 @@ from typing import Any, Generic, TypeVar
 
 import numba
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
+from mgraph._runtime.blas import one_blas_thread
 from mgraph._runtime.deadline import deadline
 from mgraph._runtime.errors import OUT_OF_MEMORY, MGraphError, check_whole
 
@@ -35,36 +33,6 @@ class _Run:
 _run: ContextVar[_Run | None] = ContextVar("run", default=None)
 
 
-class _OneBlasThread:
-    """Holds BLAS to one thread, since its idle threads spin and would take the cores from ours.
-
-    The setting belongs to the whole process. So where runs overlap, the first to start changes it
-    and the last to end restores it.
-    """
-
-    def __init__(self) -> None:
-        self.lock, self.runs = threading.Lock(), 0
-
-    @functools.cached_property
-    def controller(self) -> ThreadpoolController:
-        return ThreadpoolController()
-
-    def __enter__(self) -> None:
-        with self.lock:
-            if self.runs == 0:
-                self.limit = self.controller.limit(limits=1, user_api="blas")
-            self.runs += 1
-
-    def __exit__(self, *_: object) -> None:
-        with self.lock:
-            self.runs -= 1
-            if self.runs == 0:
-                self.limit.restore_original_limits()
-
-
-_one_blas_thread = _OneBlasThread()
-
-
 @contextmanager
 def threads(n_jobs: int | None) -> Iterator[None]:
     """Within the block, `in_parallel` uses `n_jobs` threads; None or -1 means every core."""
@@ -73,7 +41,7 @@ def threads(n_jobs: int | None) -> Iterator[None]:
     pool = ThreadPoolExecutor(count)
     token = _run.set(_Run(pool, count))
     try:
-        with _one_blas_thread, deadline():
+        with one_blas_thread(), deadline():
             yield
     except MemoryError as error:
         raise MGraphError(OUT_OF_MEMORY) from error

@@ -39,7 +39,7 @@ class Members:
             self.untested[b].add(a)
         self.possible_children = {
             a: [b for b, mark in marks.items() if mark in ("-->", "o->", "o-o")]
-            + sorted(self.untested[a] - self.arrows.ancestors([a]), key=str)
+            + sorted(self.untested[a] and self.untested[a] - self.arrows.ancestors([a]), key=str)
             for a, marks in self.marks.items()
         }
         # A PAG's o-o edges can be oriented on their own (Zhang, 2008, theorem 2).

@@ -139,7 +139,9 @@ def _read_fields(path: FilePath) -> dict[str, Any]:
     saved["notes"] = list(map(_read_old_note if version < 3 else _read_note, saved["notes"]))
     for name, columns in _FRAMES.items():
         if saved[name] is not None:
-            saved[name] = pd.DataFrame(saved[name], columns=None if saved[name] else columns)
+            saved[name] = pd.DataFrame(
+                map(dict, saved[name]), columns=None if saved[name] else columns
+            )
     for name in ("edges", "removed"):
         given = [tuple(names) for names in saved[name]["given"]]
         saved[name] = saved[name].assign(given=given).astype({"p_value": float})

@@ -1,7 +1,6 @@
 """Checking a loaded result, so that a damaged file is refused at once and not when it is used."""
 
 import dataclasses
-import math
 import types
 from collections.abc import Iterator
 from typing import Any, get_args, get_origin, get_type_hints
@@ -23,7 +22,7 @@ _OPTIONS: dict[str, Any] = {
     "alpha": float,
     "max_depth": int | None,
 }
-#: The type of the cells in each column of the frames. Any other column holds numbers.
+#: The type of the cells in each column of the frames. Any other column holds numbers or gaps.
 _CELLS: dict[str, Any] = {"source": Name, "target": Name, "mark": str, "given": tuple[Name, ...]}
 
 
@@ -45,10 +44,10 @@ def _conforms(value: Any, hint: Any) -> bool:
         return isinstance(value, int | hint) and abs(value) < 1e308
     if hint is Any or not isinstance(origin, type):
         return True
-    if not isinstance(value, origin):
+    if not issubclass(type(value), origin):
         return False
     if origin is dict:
-        return all(_conforms(item, tuple[parts]) for item in value.items())  # type: ignore[valid-type]
+        return all(_conforms(key, parts[0]) and _conforms(value[key], parts[1]) for key in value)
     if origin is tuple and ... not in parts:
         return len(value) == len(parts) and all(map(_conforms, value, parts))
     if origin is Comparison:
@@ -101,9 +100,8 @@ def _relations(result: Result) -> Iterator[tuple[str, bool]]:
 def _is_frame_of(frame: pd.DataFrame, needed: list[str], nodes: set[Name]) -> bool:
     if not set(needed) <= set(frame):
         return False
-    for name in frame:
-        cells = frame[name].tolist()
-        known = [c for c in cells if c is not None and not (isinstance(c, float) and math.isnan(c))]
-        if not _conforms(cells if name in _CELLS else known, list[_CELLS.get(name, float)]):  # type: ignore[misc]
+    for name, cells in frame.items():
+        present = cells if name in _CELLS else cells.dropna()
+        if not all(_conforms(cell, _CELLS.get(name, float)) for cell in present.tolist()):
             return False
     return nodes.issuperset([*frame["source"], *frame["target"]])

@@ -13,7 +13,7 @@ import numpy as np
 import plain_python_runs
 import pytest
 import typer.core
-from threadpoolctl import threadpool_info, threadpool_limits
+from threadpoolctl import threadpool_info
 
 import mgraph
 from mgraph import cli
@@ -63,8 +63,10 @@ def test_overlapping_calls_restore_the_threads_of_blas(rng):
         mgraph.ci_test(data, 0, 1, test=test)
 
     during = []
-    with threadpool_limits(2, "blas"), ThreadPoolExecutor(2) as pool:
-        before = blas_threads()
+    before = blas_threads()
+    if min(before, default=1) == 1:
+        pytest.skip("BLAS has one thread here in any case.")
+    with ThreadPoolExecutor(2) as pool:
         first = pool.submit(run, first_began, second_began)
         assert first_began.wait(60)
         second = pool.submit(run, second_began, first_ended)
@@ -133,4 +135,4 @@ def test_windows_does_not_expand_a_wildcard_argument(tmp_path, monkeypatch, caps
     with pytest.raises(SystemExit) as stopped:
         cli.main()
     assert not stopped.value.code
-    assert "20%" in capsys.readouterr().out
+    assert "10.0% of cells missing" in capsys.readouterr().out

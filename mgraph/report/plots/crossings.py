@@ -108,5 +108,5 @@ class _Ordering:
             bottoms = np.array(
                 [p for top in row for p in sorted(self.place[n] for n in self.below[top])]
             )
-            count += np.count_nonzero(np.triu(bottoms[:, None] > bottoms))
-        return int(count)
+            count += int(np.triu(bottoms[:, None] > bottoms).sum())
+        return count
