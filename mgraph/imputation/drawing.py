@@ -11,6 +11,7 @@ from mgraph.imputation.protocol import IncompleteTable, Variable
 from mgraph.imputation.registry import Named, resolve
 from mgraph.imputation.scikit import ScikitImputer
 from mgraph.table.column import Column
+from mgraph.table.limits import check_imputation_size
 
 DEFAULT_IMPUTER = "selection"
 """With no incomplete cause of missingness, it is mcmc or chained."""
@@ -70,6 +71,7 @@ def draw_cells(
         for column in columns
         if column not in modelled and not column.is_complete
     ]
+    check_imputation_size(modelled)
     table = as_incomplete_table(modelled) if modelled else None
     draws = None
     if table is not None and np.isnan(table.values).any():

@@ -88,7 +88,7 @@ def _relations(result: Result) -> Iterator[tuple[str, bool]]:
     by_tests = options.get("search") != "boss"
     needed = {"search", "missing", "seed"}
     needed |= {"test", "alpha", "colliders", "max_depth"} if by_tests else {"score", "restarts"}
-    needed |= {"m"} if "imputer" in options else set()
+    needed |= {"imputer", "m"} if result.imputed or "imputer" in options else set()
     needed |= {"resamples"} if result.stability is not None else set()
     yield "options", needed <= options.keys() and options.get("colliders", RULES[0]) in RULES
     yield (

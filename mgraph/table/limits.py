@@ -12,8 +12,8 @@ MAX_FEATURES = 10_000
 """A column is one feature, or one for each dummy if it is nominal."""
 BYTES_PER_CELL, BYTES_PER_PAIR = 20, 150
 """A feature's cell needs a value, a rank and a mask. A pair needs moments and test results."""
-IMPUTING_BYTES_PER_CELL = 80
-"""Two chains each hold the table, its encoding and one model's predictors."""
+IMPUTING_BYTES_PER_CELL = 90
+"""Two chains each hold the table, its encoding and one model's predictors. This was measured."""
 
 
 def check_columns(count: int) -> None:
@@ -37,8 +37,9 @@ def check_size(columns: Sequence[Column]) -> None:
     check_memory(needed, "Use fewer rows or columns.")
 
 
-def check_imputation_size(columns: Sequence[Column], m: int, bytes_per_table: int) -> None:
-    """Refuse to impute if `m` tables and the imputer's working copies would not fit in memory."""
+def check_imputation_size(columns: Sequence[Column], m: int = 0, bytes_per_table: int = 0) -> None:
+    """Refuse to impute if the working copies, and any `m` tables to be kept, would not fit."""
     cells = sum(column.width * len(column.values) for column in columns)
+    remedy = f"fewer imputations than m={m}" if m else "search='pc' with missing='mvpc'"
     needed = m * bytes_per_table + IMPUTING_BYTES_PER_CELL * cells
-    check_memory(needed, f"Ask for fewer imputations than m={m}, or use fewer rows or columns.")
+    check_memory(needed, f"Use {remedy}, or fewer rows or columns.")
