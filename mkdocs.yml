@@ -26,6 +26,7 @@ plugins:
             docstring_section_style: list
             docstring_options: {warn_missing_types: false}
             filters: ["!^_"]
+            inherited_members: [save, summary]
             members_order: source
             separate_signature: true
             show_bases: false

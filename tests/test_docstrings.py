@@ -12,6 +12,7 @@ import pandas as pd
 import pytest
 
 import mgraph
+from mgraph.independence.protocol import BaseTest
 
 
 def public_objects():
@@ -20,8 +21,10 @@ def public_objects():
         for member in dir(public) if inspect.isclass(public) else ():
             found = getattr(public, member)
             is_ours = str(getattr(found, "__module__", "")).startswith("mgraph")
-            is_property = isinstance(found, property | cached_property)
-            if member[0] != "_" and (is_property or (is_ours and inspect.isroutine(found))):
+            is_method = is_ours and inspect.isroutine(found)
+            # What only the engine asks of a built-in test is not public.
+            is_hidden = member.startswith("_") or found is getattr(BaseTest, member, None)
+            if (is_method or isinstance(found, property | cached_property)) and not is_hidden:
                 yield f"{name}.{member}", found
 
 
@@ -47,10 +50,10 @@ def test_the_docstring_lists_the_parameters(name):
     docstring = PUBLIC[name].__doc__
     assert docstring
     assert not docstring.startswith(f"{name}("), "It has only the text that dataclasses generate."
-    # A method may defer to its protocol, and users are given a result, and never make one.
+    # A method may defer to its protocol, and users never make a result or a study themselves.
     if protocol := re.search(r"as `([\w.]+)` describes", docstring):
         docstring = PUBLIC[protocol[1]].__doc__
-    if name != "Result":
+    if name not in ("Result", "Study"):
         documented = documented_parameters(inspect.cleandoc(docstring))
         assert sorted(documented) == sorted(actual_parameters(PUBLIC[name]))
 

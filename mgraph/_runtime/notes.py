@@ -13,16 +13,18 @@ class Note(str):
 
     Programs should look at the `code`, since the words can change between releases.
 
-    Attributes
+    Parameters
     ----------
     code : str
         What kind of note this is, such as ``"time-limit"``.
-    severity : {"info", "warning"}
-        A warning puts a conclusion in doubt, and its text says what to do about that.
-    columns : tuple
+    text : str
+        The sentence.
+    columns : tuple, optional
         The columns that it is about.
-    figures : dict
-        The numbers and names in its text, for programs to read.
+    severity : {"info", "warning"}, default "info"
+        A warning puts a conclusion in doubt, and its text says what to do about that.
+    **figures
+        The numbers and names in its text, which programs can read from the dict `figures`.
     """
 
     code: str

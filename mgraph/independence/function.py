@@ -16,7 +16,22 @@ from mgraph.table.table import Table
 
 
 def rows_and_weights(table: Table, sample: Samples) -> tuple[np.ndarray, np.ndarray]:
-    """The rows of one question, and a weight for each row of the table, with mean 1 on those."""
+    """Find the rows and weights on which a `CITest` must answer one question.
+
+    Parameters
+    ----------
+    table : Table
+        The table that `CITest.answer` was given.
+    sample : Samples
+        For question i, ``samples[i : i + 1]``.
+
+    Returns
+    -------
+    rows : ndarray of int
+        The positions of the rows to use.
+    weights : ndarray
+        A weight for every row of the table, with mean 1 on `rows`. Without weights, all are 1.
+    """
     factors = sample.factors[sample.factors >= 0]
     weights = (
         sample.weights[factors].prod(axis=0, dtype=float) if len(factors) else np.ones(table.rows)

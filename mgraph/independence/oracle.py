@@ -35,11 +35,23 @@ class Oracle(BaseTest):
     def is_independent(
         self, x: Node, y: Node, given: Iterable[Node] = (), *, observed: Iterable[Node] = ()
     ) -> bool:
-        """Whether x ⊥ y | given on the rows that hold every `observed` variable."""
+        """Say whether x is independent of y, given some nodes, in the rows that deletion leaves.
+
+        Parameters
+        ----------
+        x, y : node
+            The two variables.
+        given : iterable, optional
+            The conditioning set.
+        observed : iterable, optional
+            The variables that a row must hold.
+        """
         deleted = {MGraph.indicator(name) for name in observed if name in self.graph.missingness}
         return self.graph.is_d_separated(x, y, [*given, *deleted - {x, y}])
 
     def answer(self, table: Table, questions: np.ndarray, samples: Samples) -> np.ndarray:
+        """Answer each question by d-separation, as `CITest.answer` describes."""
+
         def names(columns: np.ndarray) -> list[Node]:
             return [table.names[column] for column in columns if column >= 0]
 

@@ -16,16 +16,6 @@ class CITest(Protocol):
     Any object with these four members can be passed as `test`. A plain function
     ``test(x, y, given)`` that returns a p-value works too, and is the simpler start.
 
-    Attributes
-    ----------
-    name : str
-        What results and error messages call the test.
-    kinds : frozenset of str
-        The kinds of column that it can take: some of "continuous", "binary", "ordinal" and
-        "nominal". A table with any other kind is refused.
-    takes_weights : bool
-        Whether it honours the weights in `samples`. The corrections need that.
-
     Notes
     -----
     A test may also have ``with_seed(seed)``, which returns it seeded; ``max_rows``, the longest
@@ -33,13 +23,16 @@ class CITest(Protocol):
     """
 
     @property
-    def name(self) -> str: ...
+    def name(self) -> str:
+        """What results and error messages call the test."""
 
     @property
-    def kinds(self) -> frozenset[str]: ...
+    def kinds(self) -> frozenset[str]:
+        """Those of "continuous", "binary", "ordinal" and "nominal" that its columns may be."""
 
     @property
-    def takes_weights(self) -> bool: ...
+    def takes_weights(self) -> bool:
+        """Whether it honours the weights in `samples`. The corrections need that."""
 
     def answer(self, table: Table, questions: np.ndarray, samples: Samples) -> np.ndarray:
         """Answer each question on its own rows and weights.

@@ -28,6 +28,23 @@ Ask = Callable[[np.ndarray], np.ndarray]
 
 
 def untestable(count: int) -> np.ndarray:
+    """Make an array of answers that are all untestable, for a `CITest` to fill in.
+
+    Parameters
+    ----------
+    count : int
+        The number of questions.
+
+    Returns
+    -------
+    ndarray
+        A record for each question, whose `p` and `statistic` are NaN and other fields 0.
+
+    Examples
+    --------
+    >>> mgraph.untestable(2).dtype.names
+    ('p', 'statistic', 'rows', 'size', 'effect', 'sign')
+    """
     answers = np.zeros(count, ANSWER)
     answers["p"] = answers["statistic"] = np.nan
     return answers

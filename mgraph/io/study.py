@@ -22,6 +22,16 @@ KNOWING = ["tiers", "required", "forbidden"]
 
 
 class Study(NamedTuple):
+    """What `read_study` returns.
+
+    Attributes
+    ----------
+    data : pandas.DataFrame
+        The table.
+    knowledge : Knowledge
+        The tiers and arrows, for the columns that were read.
+    """
+
     data: pd.DataFrame
     knowledge: Knowledge
 
