@@ -1,0 +1,139 @@
+"""The scale on which a column is modelled, and the features that stand for it there.
+
+A number that is skewed or has outliers is replaced by the normal score of its rank. Each cell is
+then stored as a code: a label's level, or a number's place on a fine grid. Any function of the
+column, such as a fitted curve, is a short table in which the codes are looked up.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from mgraph.stats.splines import linear_spline, natural_spline, orthonormal
+from mgraph.table.column import Column
+
+GRID = 2048
+"""Rounding to this many steps adds a few millionths to the variance of a number."""
+MARGIN = 1.0
+"""Imputed numbers may lie this many standard deviations beyond the observed ones."""
+MOST_DUMMIES = 255
+"""Beyond this many levels, the rarest labels share a dummy."""
+CLASSES = 12
+"""A number with heaps is drawn as one of this many classes, and then as a value in its class."""
+HEAP = 0.15
+"""No normal law fits a number that has this share of its cells at one value."""
+
+
+@dataclass(frozen=True, eq=False)
+class Scale:
+    """One column's codes, and what each code stands for."""
+
+    #: The code of each row, or -1 where the cell is missing.
+    codes: np.ndarray
+    #: Each code's value in the column's own units.
+    values: np.ndarray
+    #: Features by codes. One further code, `closed`, marks the cells behind a gate.
+    basis: np.ndarray
+    #: The first `line` features make a line, or are a label's dummies. The first `curve` make a
+    #: smooth curve. The rest can follow sharper bends.
+    line: int
+    curve: int
+    #: For a column that is drawn level by level, the class of each code. Otherwise None.
+    classes: np.ndarray | None
+    is_discrete: bool
+    is_nominal: bool
+
+    @property
+    def closed(self) -> int:
+        return len(self.values)
+
+    @classmethod
+    def of(cls, column: Column) -> "Scale":
+        """Choose the scale from the observed cells."""
+        observed = column.observed
+        codes = np.full(len(observed), -1)
+        if column.is_discrete:
+            codes[observed], values = column.codes[observed], column.levels
+            points = np.empty(len(values))
+            points[codes[observed]] = normal_scores(column)
+        else:
+            scores = _standardised(column) if is_near_normal(column) else normal_scores(column)
+            points = np.linspace(scores.min() - MARGIN, scores.max() + MARGIN, GRID)
+            codes[observed] = np.rint((scores - points[0]) / (points[1] - points[0]))
+            values = np.interp(points, np.sort(scores), column.values[column.order])
+        shares = np.bincount(codes[observed], minlength=len(values)) / column.count
+
+        classes: np.ndarray | None = np.arange(len(values))
+        if column.kind == "nominal":
+            commonest = np.argsort(-shares, kind="stable")[:MOST_DUMMIES]
+            basis = orthonormal((classes == commonest[:, None]).astype(float), shares)
+            line = curve = len(basis)
+        else:
+            basis, line, curve = _curves(points, shares, column.count), 1, curve_size(column.count)
+            if np.count_nonzero(shares) > CLASSES or not column.is_discrete:
+                is_smooth = shares.max() < HEAP and not column.is_discrete
+                classes = None if is_smooth else _classes(shares)
+        basis = np.pad(basis, [(0, 0), (0, 1)])
+        is_nominal = column.kind == "nominal"
+        return cls(
+            codes, values, basis, line, min(curve, len(basis)), classes, column.is_discrete,
+            is_nominal,
+        )  # fmt: skip
+
+    def steps(self, count: int) -> np.ndarray:
+        """A basis that can follow a jump at any of `count` quantiles."""
+        if self.is_discrete:
+            return self.basis
+        seen = self.codes[self.codes >= 0]
+        knots = np.unique(np.quantile(seen, np.linspace(0, 1, count + 1)))
+        ramps = linear_spline(np.arange(self.closed), knots)
+        return np.pad(ramps - ramps[:, seen].mean(axis=1, keepdims=True), [(0, 0), (0, 1)])
+
+
+def curve_size(rows: int) -> int:
+    """The degrees of freedom of a curve. The best number grows as the fifth root of the rows."""
+    return max(2, round(0.65 * rows**0.2))
+
+
+def is_near_normal(column: Column) -> bool:
+    """Whether a number is best left as it is. Ranks would bend its straight relations."""
+    scores = _standardised(column)
+    squares = scores * scores
+    return bool(abs(squares @ scores) < 0.5 * len(scores) and squares @ squares < 4.5 * len(scores))
+
+
+def normal_scores(column: Column) -> np.ndarray:
+    """The normal quantile of each observed cell's mid-rank."""
+    return special.ndtri(column.quantiles[column.observed].astype(float))
+
+
+def _standardised(column: Column) -> np.ndarray:
+    values = column.values[column.observed]
+    values = (values - values.mean()) / np.ptp(values)  # Squares of huge values would overflow.
+    return values / values.std()
+
+
+def _curves(points: np.ndarray, shares: np.ndarray, rows: int) -> np.ndarray:
+    """A line, then a natural spline, then finer ramps; or a free value for each of a few levels."""
+    cumulative, size = np.cumsum(shares), curve_size(rows)
+    occurring = points[shares > 0]
+    low, high = points[np.searchsorted(cumulative, [0.02, 0.98])]
+    if low == high:
+        low, high = occurring[[0, -1]]
+    fine = round(rows ** (1 / 3) / 2)
+    knots = occurring
+    if len(occurring) > size + fine:
+        knots = np.unique(points[np.searchsorted(cumulative, np.linspace(0.01, 0.99, fine + 1))])
+        # A heap is a class of its own, which differs from the values just beside it.
+        beside = np.searchsorted(occurring, points[shares >= HEAP])[:, None] + [-1, 1]
+        knots = np.union1d(knots, occurring.take(beside, mode="clip"))
+    spline = natural_spline(points, np.linspace(low, high, size + 1))
+    return orthonormal(np.vstack([spline, linear_spline(points, knots)]), shares)
+
+
+def _classes(shares: np.ndarray) -> np.ndarray:
+    """Classes of about equal size. A heap is never split, and no class is empty."""
+    middles = np.floor((np.cumsum(shares) - shares / 2) * CLASSES)
+    occurring = np.unique(middles[shares > 0])
+    return np.searchsorted(occurring, middles).clip(max=len(occurring) - 1)
