@@ -127,10 +127,10 @@ def test_memory_that_runs_out_later_is_a_plain_error(rng, monkeypatch, run):
 
 def test_windows_does_not_expand_a_wildcard_argument(tmp_path, monkeypatch, capsys):
     (tmp_path / "table.csv").write_text(
-        "a,b\n" + "".join(f"{n % 7},{n % 5 or '*'}\n" for n in range(50))
+        "a,b\n" + "".join(f"{n % 7},{n % 5 or 't*'}\n" for n in range(50))
     )
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sys, "argv", ["mgraph", "audit", "table.csv", "--missing-codes", "*"])
+    monkeypatch.setattr(sys, "argv", ["mgraph", "audit", "table.csv", "--missing-codes", "t*"])
     monkeypatch.setattr(typer.core, "os", SimpleNamespace(**vars(os) | {"name": "nt"}))
     with pytest.raises(SystemExit) as stopped:
         cli.main()
