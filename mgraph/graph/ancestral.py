@@ -6,19 +6,12 @@ An end of an edge is a tail if that variable is an ancestor of the other, or of 
 variable, and otherwise an arrowhead. m-separation is d-separation with <-> and --- allowed.
 """
 
-from dataclasses import dataclass
 from typing import Any
 
 from mgraph._runtime.errors import MGraphError, as_list, check_known, checks_keywords
 from mgraph.graph.graph import Edge, Graph, Node, check_marks
 from mgraph.graph.separation import Digraph, checked_query
-
-
-@dataclass(frozen=True)
-class Hidden:
-    """The latent cause behind a <-> edge, or the selected effect behind a --- edge."""
-
-    edge: Edge
+from mgraph.graph.structure import with_common_causes
 
 
 @checks_keywords
@@ -89,26 +82,21 @@ def is_m_separated(graph: Graph, x: Any, y: Any, given: Any = ()) -> bool:
     check_marks(graph, ["-->", "<->", "---"], "m-separation needs an ancestral graph")
     xs, ys, zs = checked_query(x, y, given, dict.fromkeys(graph.nodes))
     dag, selection = canonical_dag(graph)
-    for hidden in selection:
-        for end in hidden.edge[:2]:
-            if dag.parents[end]:
-                raise MGraphError(
-                    f"The graph is not ancestral: {end!r} has both an arrowhead and a --- edge. "
-                    "For a CPDAG, use MGraph.is_d_separated."
-                )
+    for end in (end for selected in selection for end in dag.parents[selected]):
+        if dag.parents[end]:
+            raise MGraphError(
+                f"The graph is not ancestral: {end!r} has both an arrowhead and a --- edge. "
+                "For a CPDAG, use MGraph.is_d_separated."
+            )
     return dag.separates(xs, ys, {*zs, *selection})
 
 
-def canonical_dag(graph: Graph) -> tuple[Digraph, list[Hidden]]:
-    """A DAG with the separations of an ancestral graph, and its selection variables."""
-    parents: dict[Node, list[Node]] = {node: graph.parents(node) for node in graph.nodes}
-    selection = []
-    for edge in graph.edges:
-        if edge.mark == "<->":
-            parents[Hidden(edge)] = []
-            parents[edge.source].append(Hidden(edge))
-            parents[edge.target].append(Hidden(edge))
-        elif edge.mark == "---":
-            parents[Hidden(edge)] = [edge.source, edge.target]
-            selection.append(Hidden(edge))
-    return Digraph(parents), selection
+def canonical_dag(graph: Graph) -> tuple[Digraph, list[Edge]]:
+    """A DAG with the separations of an ancestral graph, and its selection variables.
+
+    Each --- edge becomes a node of its own: a selected effect of its two ends.
+    """
+    directed = with_common_causes(graph)
+    parents: dict[Node, list[Node]] = {node: directed.parents(node) for node in directed.nodes}
+    selection = [edge for edge in graph.edges if edge.mark == "---"]
+    return Digraph(parents | {edge: [edge.source, edge.target] for edge in selection}), selection

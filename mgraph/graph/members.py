@@ -10,10 +10,9 @@ import itertools
 from collections import deque
 from collections.abc import Collection
 
-from mgraph.graph.ancestral import Hidden
-from mgraph.graph.graph import Edge, Graph, Node
+from mgraph.graph.graph import Graph, Node
 from mgraph.graph.separation import Dag, Digraph
-from mgraph.graph.structure import with_common_causes
+from mgraph.graph.structure import CommonCause, with_common_causes
 
 UNTESTED = "-?-"
 
@@ -110,7 +109,7 @@ class Members:
                     parents[b].append(a)
             for b, mark in (marks | dict.fromkeys(self.untested[a], UNTESTED)).items():
                 if mark in confounded:
-                    latent = Hidden(Edge(a, b, mark))
+                    latent = CommonCause(frozenset((a, b)))
                     parents[latent] = []
                     parents[a].append(latent)
                     parents[b].append(latent)

@@ -41,7 +41,10 @@ def test_a_table_beyond_the_machines_memory_is_refused(rng, monkeypatch):
 @pytest.mark.parametrize(
     "options", [{"search": "pc"}, {"search": "fci"}, {"search": "boss", "restarts": 10**9}]
 )
-def test_ctrl_c_stops_a_search_and_its_threads(rng, options):
+def test_ctrl_c_stops_a_search_and_its_threads(rng, options, request):
+    # A shell's background job ignores SIGINT, and this search would then run for days.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     dense = rng.normal(size=(20_000, 1)) + 0.5 * rng.normal(size=(20_000, 40))
     threads = threading.active_count()
     with pytest.raises(KeyboardInterrupt):

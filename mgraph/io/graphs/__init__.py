@@ -1,7 +1,8 @@
 """Graphs to and from the files of other programs: DOT, GraphML, dagitty and Tetrad text."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+import pandas as pd
 
 from mgraph._runtime.errors import MGraphError, check_known, checks_keywords
 from mgraph.graph.graph import Graph
@@ -9,9 +10,6 @@ from mgraph.graph.missingness_graph import MGraph
 from mgraph.io.files import FilePath, known_suffix, replacing
 from mgraph.io.graphs import dagitty, dot, graphml, tetrad
 from mgraph.io.graphs.export import prepare
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 #: The format that each suffix stands for.
 SUFFIXES = {
@@ -38,7 +36,7 @@ def write_graph(
     *,
     format: str | None = None,
     kind: str | None = None,
-    edge_attributes: "pd.DataFrame | None" = None,
+    edge_attributes: pd.DataFrame | None = None,
 ) -> None:
     """Write a graph as a file for another program.
 

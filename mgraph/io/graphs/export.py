@@ -3,15 +3,13 @@
 import numbers
 from collections import Counter
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+
+import pandas as pd
 
 from mgraph._runtime.errors import MGraphError, check_known
 from mgraph.graph.graph import KINDS as GRAPH_KINDS
 from mgraph.graph.graph import Graph, Node
 from mgraph.graph.missingness_graph import MGraph
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 Value = str | int | float | bool
 
@@ -37,7 +35,7 @@ class Export:
         return self._attributes.get(frozenset((a, b)), {})
 
 
-def prepare(graph: Graph | MGraph, kind: str | None, table: "pd.DataFrame | None") -> Export:
+def prepare(graph: Graph | MGraph, kind: str | None, table: pd.DataFrame | None) -> Export:
     latent = []
     if isinstance(graph, MGraph):
         latent, graph = graph.latent, graph.graph
@@ -63,13 +61,12 @@ def prepare(graph: Graph | MGraph, kind: str | None, table: "pd.DataFrame | None
 def _kind_of(graph: Graph) -> str:
     if graph.kind:
         return _WORDS[graph.kind]
-    marks = {edge.mark for edge in graph.edges}
-    if not marks.issubset(KINDS["mag"]):
-        return "pag"
+    narrowest = graph.kinds_that_fit()[0]
     # Read as a MAG, an arrow may hide a confounder too, so this is the cautious reading.
-    if "<->" in marks and _is_ancestral(graph):
+    has_bidirected = any(edge.mark == "<->" for edge in graph.edges)
+    if narrowest != "pag" and has_bidirected and _is_ancestral(graph):
         return "mag"
-    return "pdag" if "---" in marks else "dag"
+    return _WORDS[narrowest]
 
 
 def _is_ancestral(graph: Graph) -> bool:
@@ -86,7 +83,7 @@ def _is_ancestral(graph: Graph) -> bool:
     )
 
 
-def _by_pair(table: "pd.DataFrame", graph: Graph) -> dict[frozenset[Node], dict[str, Value]]:
+def _by_pair(table: pd.DataFrame, graph: Graph) -> dict[frozenset[Node], dict[str, Value]]:
     if not {"source", "target"}.issubset(getattr(table, "columns", ())):
         raise MGraphError("edge_attributes must be a DataFrame with `source` and `target` columns.")
     check_known(

@@ -1,7 +1,7 @@
 """The graph and the m-graph: what to draw, and how to explain it."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from matplotlib.colors import LinearSegmentedColormap, to_hex
 
@@ -13,20 +13,9 @@ from mgraph.graph.missingness_graph import MGraph
 from mgraph.io.files import FilePath
 from mgraph.report.marks import meanings
 from mgraph.report.plots.diagram import Diagram, Sample
-from mgraph.report.plots.sheet import (
-    BLUE,
-    INK,
-    MUTED,
-    ORANGE,
-    PALE_BLUE,
-    PALE_ORANGE,
-    Sheet,
-    is_result,
-)
+from mgraph.report.plots.sheet import BLUE, INK, MUTED, ORANGE, PALE_BLUE, PALE_ORANGE, Sheet
 from mgraph.report.plots.strokes import Look, Pen
-
-if TYPE_CHECKING:
-    from mgraph.result.result import Result
+from mgraph.result.result import Result
 
 Entries = list[tuple[Sample, str]]
 
@@ -38,7 +27,7 @@ _SHADES = LinearSegmentedColormap.from_list("stability", ["#a3adb7", "#7d8893", 
 
 @checks_keywords
 def plot_graph(
-    graph: "Result | Graph", path: FilePath | None = None, *, tiers: Any = "auto"
+    graph: Result | Graph, path: FilePath | None = None, *, tiers: Any = "auto"
 ) -> Sheet:
     """Draw a graph in layers, with a legend of its marks.
 
@@ -80,7 +69,7 @@ def plot_graph(
 
 
 @checks_keywords
-def plot_mgraph(mgraph: "Result | MGraph", path: FilePath | None = None) -> Sheet:
+def plot_mgraph(mgraph: Result | MGraph, path: FilePath | None = None) -> Sheet:
     """Draw an m-graph, with an indicator for each incomplete variable.
 
     Parameters
@@ -113,10 +102,10 @@ def plot_mgraph(mgraph: "Result | MGraph", path: FilePath | None = None) -> Shee
     return Diagram(drawn.graph, pens, looks, (), legend).draw().saved_to(path)
 
 
-def _result(given: Any, otherwise: type) -> "Result | None":
+def _result(given: Any, otherwise: type) -> Result | None:
     if isinstance(given, otherwise):
         return None
-    if not is_result(given):
+    if not isinstance(given, Result):
         raise MGraphError(
             f"Give a result of `discover` or an mgraph.{otherwise.__name__} to draw, "
             f"not a {type(given).__name__}."
@@ -128,13 +117,13 @@ def _pen(stability: float) -> Pen:
     return Pen(to_hex(_SHADES(float(stability))), 0.4 + 1.15 * stability**2)
 
 
-def _marks(edges: Sequence[Edge], result: "Result | None", pen: Pen) -> Entries:
+def _marks(edges: Sequence[Edge], result: Result | None, pen: Pen) -> Entries:
     is_pag = result is not None and result.options["search"] == "fci"
     known = meanings({edge.mark for edge in edges}, is_pag)
     return [((mark, pen), meaning.short) for mark, meaning in known.items()]
 
 
-def _cautions(result: "Result | None") -> Entries:
+def _cautions(result: Result | None) -> Entries:
     """Warnings for the legend, since a figure is often shown without its report."""
     cautions: Entries = []
     if result and result.partial:

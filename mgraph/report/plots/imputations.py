@@ -17,16 +17,9 @@ from mgraph.imputation.diagnostics import SHOWN, Comparison, compare
 from mgraph.io.files import FilePath
 from mgraph.io.frames import as_frame
 from mgraph.report.plots.lettering import SMALL_SIZE, Lettering, label
-from mgraph.report.plots.sheet import (
-    MUTED,
-    ORANGE,
-    PALE_BLUE,
-    Sheet,
-    TooLargeError,
-    drawing,
-    is_result,
-)
+from mgraph.report.plots.sheet import MUTED, ORANGE, PALE_BLUE, Sheet, TooLargeError, drawing
 from mgraph.report.wording import counted
+from mgraph.result.result import Result
 from mgraph.table.intake import take_in
 from mgraph.table.kinds import as_column
 
@@ -61,7 +54,7 @@ def plot_imputations(
     matplotlib.figure.Figure
         The figure, which pyplot does not hold on to.
     """
-    if is_result(imputed) and data is None:
+    if isinstance(imputed, Result) and data is None:
         comparisons, missing = imputed.imputed, imputed.missing_cells
     elif isinstance(imputed, list) and imputed and data is not None:
         comparisons, missing = _compared(imputed, as_frame(data))

@@ -12,17 +12,9 @@ from mgraph._runtime.errors import MGraphError, Name, checks_keywords
 from mgraph.io.files import FilePath
 from mgraph.io.frames import as_frame
 from mgraph.report.plots.lettering import SMALL_SIZE, Lettering, label
-from mgraph.report.plots.sheet import (
-    BLUE,
-    MUTED,
-    ORANGE,
-    PALE_BLUE,
-    Sheet,
-    TooLargeError,
-    drawing,
-    is_result,
-)
+from mgraph.report.plots.sheet import BLUE, MUTED, ORANGE, PALE_BLUE, Sheet, TooLargeError, drawing
 from mgraph.report.wording import counted, percent
+from mgraph.result.result import Result
 from mgraph.table.intake import take_in
 from mgraph.table.patterns import Pattern, common_patterns
 
@@ -46,7 +38,7 @@ def plot_patterns(data: Any, path: FilePath | None = None) -> Sheet:
     matplotlib.figure.Figure
         The figure, which pyplot does not hold on to.
     """
-    if is_result(data):
+    if isinstance(data, Result):
         patterns, missing, rows = data.patterns, data.missing_cells, data.rows
     else:
         columns = take_in(as_frame(data)).columns

@@ -38,11 +38,6 @@ class TooLargeError(MGraphError):
     """A figure that nobody could read. The report leaves it out, and says why."""
 
 
-def is_result(given: object) -> bool:
-    """`Result` is in the layer above this one, so it cannot be imported to check."""
-    return hasattr(type(given), "mgraph") and hasattr(given, "missingness_causes")
-
-
 class Sheet(Figure):
     """A figure that pyplot knows nothing of, so a notebook shows it once and then lets it go."""
 
