@@ -47,6 +47,19 @@ class Variation:
     noise: Annotated[str, Option(help="gaussian, exponential or uniform.")] = "gaussian"
     columns: Annotated[str, Option(help="continuous, discrete or mixed.")] = "continuous"
     latents: Annotated[int, Option(help="Unobserved confounders.")] = 0
+    skew: Annotated[float, Option(help="The share of the numbers that are skewed.")] = 0.0
+    curves: Annotated[float, Option(help="The share of their effects that are curved.")] = 0.0
+    interactions: Annotated[
+        float, Option(help="The share of the columns in which two parents interact.")
+    ] = 0.0
+    gates: Annotated[int, Option(help="Added yes/no questions, each with a follow-up.")] = 0
+    totals: Annotated[int, Option(help="Added sums of three columns.")] = 0
+    like: Annotated[
+        Path | None, Option(help="A real table, whose values are resampled on a known graph.")
+    ] = None
+
+    def options(self) -> dict[str, Any]:
+        return asdict(self) | {"like": self.like and mgraph.read_table(self.like)}
 
 
 @arguments.with_groups
@@ -63,11 +76,11 @@ def simulate(
     """Write a table with missing values, drawn from a random m-graph."""
     import pandas as pd
 
-    arguments.check_outputs([out, *([truth] if truth else [])], [".csv"])
+    arguments.check_outputs([out, *([truth] if truth else [])], [".csv"], variation.like)
     if truth and truth.resolve() == out.resolve():
         raise MGraphError("--out and --truth must be different files.")
     simulation = mgraph.simulate(
-        variables, rows, mechanism=mechanism, seed=seed, **asdict(variation)
+        variables, rows, mechanism=mechanism, seed=seed, **variation.options()
     )
     write_csv(simulation.data, out)
     if truth:
@@ -119,7 +132,7 @@ def benchmark(
             print(f"{done} of {total} runs", file=sys.stderr, flush=True)
 
     runs = mgraph.benchmark(
-        **grid, graphs=graphs, alpha=alpha, seed=seed, variation=asdict(variation), progress=show
+        **grid, graphs=graphs, alpha=alpha, seed=seed, variation=variation.options(), progress=show
     )
     summary = summarise_runs(runs)
     write_csv(runs, out / "runs.csv")

@@ -17,6 +17,8 @@ from mgraph.evaluation.peer import causal_learn
 from mgraph.evaluation.simulation import Simulation, simulate
 
 SETTING = ["variables", "mechanism", "rows"]
+SHAPES = ("columns", "skew", "curves", "gates", "like")
+"""The options of `simulate` that decide which code a method runs."""
 REFERENCE, FCI_REFERENCE = "causal-learn-mvpc", "causal-learn-fci"
 
 
@@ -126,7 +128,7 @@ def benchmark(
         check_whole("rows", length, 2)
         simulate(size, 2, mechanism=mechanism, seed=seed, **variation or {})
     warm_up = simulate(
-        8, 1000, mechanism="mnar", columns=(variation or {}).get("columns", "continuous")
+        8, 1000, mechanism="mnar", **{k: v for k, v in (variation or {}).items() if k in SHAPES}
     )
     for name in names:  # So that no time includes compiling or importing.
         _run(METHODS[name], warm_up, alpha)

@@ -18,9 +18,7 @@ def causal_learn(data: pd.DataFrame, alpha: float, search: str = "pc") -> list[E
     from causallearn.search.ConstraintBased.FCI import fci
     from causallearn.search.ConstraintBased.PC import pc
 
-    # It takes numbers alone.
-    numbers = data.apply(lambda c: c if c.dtype.kind in "biuf" else c.astype("category").cat.codes)
-    values = numbers.mask(data.isna()).to_numpy(float)
+    values = np.column_stack([_as_numbers(cells) for _, cells in data.items()])
     test = "mv_fisherz" if search == "mvpc" or np.isnan(values).any() else "fisherz"
     # Its correction draws from NumPy's global generator, which is the caller's too.
     state = np.random.get_state()  # noqa: NPY002
@@ -34,3 +32,10 @@ def causal_learn(data: pd.DataFrame, alpha: float, search: str = "pc") -> list[E
     finally:
         np.random.set_state(state)  # noqa: NPY002
     return read_causal_learn(found, list(data.columns))[0]
+
+
+def _as_numbers(cells: pd.Series) -> np.ndarray:
+    """It takes numbers alone, so labels become codes. Ordered labels keep their order."""
+    if cells.dtype.kind in "biuf":
+        return cells.to_numpy(float, na_value=np.nan)
+    return np.where(cells.isna(), np.nan, cells.astype("category").cat.codes)

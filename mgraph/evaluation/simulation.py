@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,8 +14,11 @@ from mgraph._runtime.errors import (
     check_whole,
     checks_keywords,
 )
+from mgraph.evaluation.lifelike import Effect, add_gates_and_totals, curved_effect, skewed
+from mgraph.evaluation.resampling import resample
 from mgraph.graph.graph import Graph
 from mgraph.graph.missingness_graph import MGraph
+from mgraph.io.frames import as_frame
 from mgraph.search.meek import cpdag
 from mgraph.search.zhang import pag
 
@@ -29,7 +33,7 @@ DISCRETE_KINDS = ("binary", "ordinal", "nominal")
 class Simulation:
     #: The table as a researcher would get it.
     data: pd.DataFrame
-    #: The same table before any cell was hidden.
+    #: The same table before any cell was hidden. A follow-up is still empty behind its gate.
     complete: pd.DataFrame
     #: The true DAG, with its latents.
     dag: Graph
@@ -59,6 +63,12 @@ def simulate(
     noise: str = "gaussian",
     columns: str = "continuous",
     latents: int = 0,
+    skew: float = 0.0,
+    curves: float = 0.0,
+    interactions: float = 0.0,
+    gates: int = 0,
+    totals: int = 0,
+    like: Any = None,
     seed: int = 0,
 ) -> Simulation:
     """Draw a random DAG, a table from it, and the cells to hide.
@@ -89,6 +99,20 @@ def simulate(
         The kinds of column.
     latents : int, default 0
         The number of hidden variables, each a cause of two columns.
+    skew : float, default 0
+        The share of the continuous columns that are recorded on a skewed scale.
+    curves : float, default 0
+        The share of the edges out of continuous columns that are a tanh, a hinge, a square or a
+        sine. With curves or interactions, all weights are from 0.4 to 1, of either sign.
+    interactions : float, default 0
+        The share of the columns with two parents or more that also depend on a product of two.
+    gates : int, default 0
+        The number of added yes/no questions, each with a follow-up that applies only after "yes".
+    totals : int, default 0
+        The number of added columns that are each the sum of three others.
+    like : DataFrame, optional
+        A real table whose values are resampled on a random graph. `variables` and `degree` are
+        then upper limits, since only edges that have a real effect are kept.
     seed : int, default 0
         The seed of any random draws.
 
@@ -110,45 +134,83 @@ def simulate(
         ("rows", rows, 2),
         ("causes", causes, 1),
         ("latents", latents, 0),
+        ("gates", gates, 0),
+        ("totals", totals, 0),
         ("seed", seed, 0),
     ]:
         check_whole(option, count, least)
     if degree != 0:
         check_between("degree", degree, 0, np.inf)
-    if incomplete not in (0, 1):
-        check_between("incomplete", incomplete, 0, 1)
+    shapes = {"skew": skew, "curves": curves, "interactions": interactions}
+    for option, share in {"incomplete": incomplete, **shapes}.items():
+        if share not in (0, 1):
+            check_between(option, share, 0, 1)
     if missing_rate is not None:
         check_between("missing_rate", missing_rate, 0, 1)
 
-    structure, values, hiding = np.random.default_rng(seed).spawn(3)
-    weights = _random_dag(variables, latents, degree, structure)
-    # Names are dealt at random, so that column order says nothing of causal order.
-    names = [f"L{i + 1}" for i in range(latents)]
-    names += [f"X{i + 1}" for i in structure.permutation(variables)]
-    offered = {"continuous": ["continuous"], "discrete": DISCRETE_KINDS}.get(
-        columns, ["continuous"] * 3 + list(DISCRETE_KINDS)
-    )
-    kinds = ["continuous"] * latents + list(structure.choice(offered, variables))
-    signals, cells = _sample(weights, kinds, rows, noise, values)
+    changed = shapes | {
+        "latents": latents,
+        "noise": noise != "gaussian",
+        "columns": columns != "continuous",
+    }
+    if like is not None and (given := [option for option in changed if changed[option]]):
+        raise MGraphError(f"`like` decides what the values are like, so leave `{given[0]}` out.")
 
-    count = 0 if mechanism == "none" else round(variables * incomplete)
-    plan = _choose_causes(weights[latents:, latents:] != 0, count, causes, mechanism, structure)
+    structure, values, hiding, bending, skewing, adding = np.random.default_rng(seed).spawn(6)
+    names: list[Any]
+    if like is None:
+        weights = _random_dag(variables, latents, degree, structure)
+        edges = weights != 0
+        # Names are dealt at random, so that column order says nothing of causal order.
+        names = [f"L{i + 1}" for i in range(latents)]
+        names += [f"X{i + 1}" for i in structure.permutation(variables)]
+        offered = {"continuous": ["continuous"], "discrete": DISCRETE_KINDS}.get(
+            columns, ["continuous"] * 3 + list(DISCRETE_KINDS)
+        )
+        kinds = ["continuous"] * latents + list(structure.choice(offered, variables))
+        is_number = np.array(kinds) == "continuous"
+        effects = [
+            curved_effect(np.flatnonzero(incoming), is_number, curves, interactions, bending)
+            if curves or interactions
+            else _linear_effect(incoming)
+            for incoming in weights.T
+        ]
+        signals, cells = _sample(effects, kinds, rows, noise, values)
+        for node in np.flatnonzero(is_number & (skewing.random(len(kinds)) < skew)):
+            cells[node] = skewed(cells[node], skewing)
+        header = [f"X{i + 1}" for i in range(variables)]
+        complete = pd.DataFrame(dict(zip(names, cells, strict=True)))[header]
+    else:
+        complete, edges, signals = resample(
+            as_frame(like), variables, rows, degree, structure, values
+        )
+        names = list(complete.columns)
+        complete = complete[sorted(names, key=str)]
+
+    count = 0 if mechanism == "none" else round(complete.shape[1] * incomplete)
+    plan = _choose_causes(edges[latents:, latents:], count, causes, mechanism, structure)
     plan = {latents + x: [latents + cause for cause in found] for x, found in plan.items()}
-    header = [f"X{i + 1}" for i in range(variables)]
-    complete = pd.DataFrame(dict(zip(names, cells, strict=True)))[header]
     data = complete.copy()
     for x, found in plan.items():
         hidden = hiding.random(rows) < _chance_missing(signals[found], link, missing_rate, hiding)
         data[names[x]] = data[names[x]].mask(
             hiding.permutation(hidden) if mechanism == "mcar" else hidden
         )
-
-    dag = Graph([(names[a], names[b]) for a, b in np.argwhere(weights)], header + names[:latents])
     missingness = {
         names[x]: [] if mechanism == "mcar" else [names[cause] for cause in found]
         for x, found in plan.items()
     }
-    return Simulation(data, complete, dag, MGraph(dag.edges, missingness, names[:latents], header))
+
+    added_edges, added_causes = add_gates_and_totals(
+        complete, data, dict(zip(names, signals, strict=True)), gates, totals, adding
+    )
+    header, latent = list(complete.columns), names[:latents]
+    dag = Graph(
+        [(names[a], names[b]) for a, b in np.argwhere(edges)] + added_edges, header + latent
+    )
+    return Simulation(
+        data, complete, dag, MGraph(dag.edges, missingness | added_causes, latent, header)
+    )
 
 
 def hide_cells(complete: pd.DataFrame, dag: Graph, incomplete: float, seed: int) -> pd.DataFrame:
@@ -188,8 +250,13 @@ def _colliders(edges: np.ndarray) -> dict[int, list[int]]:
     return found
 
 
+def _linear_effect(weights: np.ndarray) -> Effect:
+    parents = np.flatnonzero(weights)
+    return lambda signals: weights[parents] @ signals[parents]
+
+
 def _sample(
-    weights: np.ndarray, kinds: list[str], rows: int, noise: str, rng: np.random.Generator
+    effects: list[Effect], kinds: list[str], rows: int, noise: str, rng: np.random.Generator
 ) -> tuple[np.ndarray, list]:
     """Each variable's effect on its children, and the cells that the table shows.
 
@@ -203,8 +270,7 @@ def _sample(
     signals = np.empty((len(kinds), rows))
     cells: list = []
     for node, kind in enumerate(kinds):
-        parents = np.flatnonzero(weights[:, node])
-        signal = weights[parents, node] @ signals[parents] + draw()
+        signal = effects[node](signals) + draw()
         if kind == "continuous":
             signals[node] = signal
             # Shifted and rescaled, so that variance says nothing of causal order.
