@@ -35,8 +35,9 @@ def _versions() -> dict[str, str]:
 def derived_by_name(table: Table, derivations: list[Derivation]) -> dict[Name, list[list[Name]]]:
     """For each derived column, the sets of columns that determine it."""
     derived: dict[Name, list[list[Name]]] = {}
-    for column, sources, _ in derivations:
-        derived.setdefault(table.names[column], []).append([table.names[j] for j in sources])
+    for one in derivations:
+        sources = [table.names[j] for j in one.sources]
+        derived.setdefault(table.names[one.column], []).append(sources)
     return derived
 
 

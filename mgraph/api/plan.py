@@ -191,7 +191,7 @@ def _against_a_score(
             f"{follow_ups[0]} applies only to a subgroup, and a test can keep to the rows where "
             "it applies"
         )
-    if exact := next((one for one in derivations if one.is_exact), None):
+    if exact := next(iter(derivations), None):
         return f"other columns determine {table.names[exact.column]}, which would mislead a score"
     if pair := _first_pair(table, np.triu(~affordable(table), 1)):
         return f"{pair} have too many levels for a score"

@@ -105,7 +105,7 @@ def _modelled(
     }
     # A column that others determine would make the covariance singular.
     for j in reversed(fullest_first):
-        if any(one.column == j and one.is_exact and kept >= {*one.sources} for one in derivations):
+        if any(one.column == j and kept >= {*one.sources} for one in derivations):
             kept.discard(j)
     room, widths = min(MOST_FEATURES, len(rows) // ROWS_PER_FEATURE), np.diff(table.feature_starts)
     for j in (j for j in fullest_first if j in kept):

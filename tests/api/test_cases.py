@@ -29,11 +29,11 @@ def cohort():
 
 
 @pytest.mark.parametrize("search", SEARCHES)
-def test_a_nearly_determined_column_is_named_and_strips_no_edge(rng, search):
+def test_a_nearly_determined_column_is_not_derived_and_strips_no_edge(rng, search):
     data = linear(rng, 1000, age={}, months={"age": 8}, pressure={"age": 0.8})
     assert 0.98 < data["age"].corr(data["months"]) ** 2 < 0.99
     result = discover(data, search=search)
-    assert (result.derived["age"], result.set_aside) == ([["months"]], {})
+    assert (result.derived, result.set_aside) == ({}, {})
     assert pair("age", "pressure") in pairs(result.graph)
 
 

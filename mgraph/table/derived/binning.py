@@ -1,18 +1,31 @@
-"""Discrete columns that are a binning or a regrouping of one other column."""
+"""Columns that are a binning or a regrouping of one other, or are constant within its groups."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from mgraph._runtime.kernels import kernel
-from mgraph.table.derived.derivation import DETERMINED, MIN_ROWS, Derivation
+from mgraph.table.column import Column
+from mgraph.table.derived.derivation import DETERMINED, MIN_ROWS, Derivation, Lookup
 from mgraph.table.table import Table
 
 
-def find_binnings(table: Table) -> Iterator[Derivation]:
-    targets = np.flatnonzero(table.is_discrete).tolist()
+def find_binnings(table: Table, targets: Sequence[int] | None = None) -> Iterator[Derivation]:
+    """Each way in which one column determines one of the `targets`, by default any column."""
+    most_groups = max((c.level_count for c in table.columns if c.is_discrete), default=0)
+    targets = [
+        j
+        for j in (range(len(table)) if targets is None else targets)
+        if table.columns[j].is_discrete
+        or (table.columns[j].profile.has_ties and table.columns[j].level_count <= most_groups)
+    ]
     if not targets:
         return
+    codes = np.array([table.columns[j].codes for j in targets])
+    masks, levels = (
+        table.mask_of[targets],
+        np.array([table.columns[j].level_count for j in targets]),
+    )
     # Ties are shuffled, or a file sorted by one column would seem to determine it.
     shuffle = np.random.default_rng(0).permutation(table.rows)
     for index, source in enumerate(table.columns):
@@ -20,36 +33,60 @@ def find_binnings(table: Table) -> Iterator[Derivation]:
         ranks = source.codes[rows].astype(np.min_scalar_type(source.level_count))
         rows = rows[np.argsort(ranks, kind="stable")]
         groups = source.codes if source.is_discrete else np.zeros(table.rows, np.int32)
-        for target in targets:
+        # A two-valued column may mark a range in the middle, which takes two cuts.
+        cuts = np.maximum(levels - 1, 2) * (not source.is_discrete)
+        follows = _follow(rows, groups, codes, table.masks, masks, levels, cuts)
+        for target in np.compress(follows, targets).tolist():
             column = table.columns[target]
-            cuts = 0 if source.is_discrete else column.level_count - 1
-            codes, observed, levels = column.codes, column.observed, column.level_count
-            if target != index and _follows(rows, groups, codes, observed, levels, cuts):
-                yield Derivation(target, (index,))
+            if target != index and (column.is_discrete or source.is_discrete):
+                yield Derivation(target, (index,), _lookup(source, column))
 
 
 @kernel
-def _follows(
+def _follow(
     rows: np.ndarray,
     groups: np.ndarray,
     codes: np.ndarray,
-    observed: np.ndarray,
-    levels: int,
-    cuts: int,
-) -> bool:
-    """Whether `codes` almost never change between neighbours in `rows` that share a group."""
-    counts = np.zeros(levels)
-    changes, neighbours, total, matches, previous = -cuts, 0, 0, 0.0, -1
-    for row in rows:
-        if observed[row]:
-            if previous >= 0 and groups[row] == groups[previous]:
-                neighbours += 1
-                changes += codes[row] != codes[previous]
-                if changes > (1 - DETERMINED) * len(rows):
-                    return False
-            matches += 2 * counts[codes[row]] + 1
-            counts[codes[row]] += 1
-            total += 1
-            previous = row
-    by_chance = neighbours * (1 - matches / max(total, 1) ** 2)
-    return by_chance >= MIN_ROWS + cuts and changes <= (1 - DETERMINED) * by_chance
+    masks: np.ndarray,
+    mask_of: np.ndarray,
+    levels: np.ndarray,
+    cuts: np.ndarray,
+) -> np.ndarray:
+    """For each target, whether its codes almost never change between neighbours of one group."""
+    follows = np.zeros(len(codes), np.bool_)
+    for target in range(len(codes)):
+        code, observed, counts = codes[target], masks[mask_of[target]], np.zeros(levels[target])
+        changes, neighbours, total, matches, previous = -cuts[target], 0, 0, 0.0, -1
+        for row in rows:
+            if observed[row]:
+                if previous >= 0 and groups[row] == groups[previous]:
+                    neighbours += 1
+                    changes += code[row] != code[previous]
+                    if changes > (1 - DETERMINED) * len(rows):
+                        break
+                matches += 2 * counts[code[row]] + 1
+                counts[code[row]] += 1
+                total += 1
+                previous = row
+        by_chance = neighbours * (1 - matches / max(total, 1) ** 2)
+        is_telling = by_chance >= MIN_ROWS + cuts[target]
+        follows[target] = is_telling and changes <= (1 - DETERMINED) * by_chance
+    return follows
+
+
+def _lookup(source: Column, target: Column) -> Lookup:
+    """The target's commonest value at each value of the source."""
+    both = source.observed & target.observed
+    cells = source.codes[both].astype(np.int64) * target.level_count + target.codes[both]
+    cells, counts = np.unique(cells, return_counts=True)
+    at, found = np.divmod(
+        cells[np.lexsort((-counts, cells // target.level_count))], target.level_count
+    )
+    at, first = np.unique(at, return_index=True)
+    points, found = source.levels[at], found[first]
+    if not source.is_discrete:  # A lone value between two that agree was mistyped.
+        support = np.bincount(source.codes[both])[at]
+        lone = 1 + np.flatnonzero((found[:-2] == found[2:]) & (support[1:-1] == 1))
+        found[lone] = found[lone - 1]
+    ends = np.flatnonzero(np.diff(found))
+    return Lookup((points[ends] + points[ends + 1]) / 2, target.levels[found[[*ends, -1]]])

@@ -1,104 +1,122 @@
-"""Columns that are a weighted sum of others, as they are or in logs."""
+"""Columns that are a weighted sum of others, or a product of their powers.
 
-import functools
+Pairwise correlations point out the columns that others nearly explain. For each of those, sources
+are added until only rounding is left, or until none helps, and then the spare ones are dropped.
+"""
+
 from collections.abc import Iterator
 
 import numpy as np
 
-from mgraph._runtime.kernels import kernel, leaf
-from mgraph._runtime.threads import in_parallel, slices
-from mgraph.stats.moments import (
-    PairMoments,
-    moments_of_pair,
-)
-from mgraph.table.column import Column
-from mgraph.table.derived.derivation import DETERMINED, MIN_ROWS, Derivation
+from mgraph._runtime.kernels import kernel
+from mgraph.table.derived.derivation import DETERMINED, Derivation
+from mgraph.table.derived.relation import Relation, rows_needed
+from mgraph.table.derived.sample import Sample
 from mgraph.table.table import Table, spread_rows
 
-EXACT = 0.995
-"""Above this R², what is left is taken for rounding."""
-WORTH_CHECKING, WORTH_CHECKING_IF_COMPLETE = 0.9, 0.965
+WORTH_CHECKING, WORTH_CHECKING_IF_COMPLETE = 0.85, 0.95
 """The screen uses pairwise correlations, which are rough where columns lack different rows."""
-SCREENED_ROWS = 1000
-MAX_SOURCES, MOST_WAYS = 25, 8
+SAMPLED_ROWS, MOST_CELLS, SEARCHED_ROWS = 1000, 1_000_000, 500
+"""A relation this tight shows in a few rows, so a sample is enough."""
+MAX_SOURCES, MOST_WAYS = 40, 8
 
 
 def find_linear(table: Table) -> Iterator[Derivation]:
-    for group in _suspects(table):
-        yield from _confirm([table.columns[j] for j in group], group)
-    # A relation this tight shows in a few rows, so the screen in logs uses only a sample.
-    if any(is_positive := [_is_positive(column) for column in table.columns]):
-        fewest = max(table.overlap.min(), 1)
-        rows = spread_rows(table.rows, int(SCREENED_ROWS * table.rows / fewest))
-        sample = Table([_in_logs(column, rows) for column in table.columns])
-        for group in _suspects(sample):
-            if any(is_positive[j] for j in group):
-                yield from _confirm([_in_logs(table.columns[j]) for j in group], group)
-
-
-def _is_positive(column: Column) -> bool:
-    return column.kind in ("continuous", "ordinal") and column.profile.low > 0
-
-
-def _in_logs(column: Column, rows: np.ndarray | slice = slice(None)) -> Column:
-    if column.kind == "nominal":  # It takes no part, so it needs no dummies.
-        return Column(column.name, "continuous", np.zeros_like(column.values[rows]))
-    values = column.values[rows]
-    return Column(column.name, "continuous", np.log(values) if _is_positive(column) else values)
-
-
-def _suspects(table: Table) -> list[list[int]]:
-    """Groups in which, by pairwise correlations, some column nearly follows from the rest."""
-    numeric = np.flatnonzero(~table.is_nominal)
-    correlation = _correlations(table.pair_moments, table.feature_starts[numeric])
+    numeric = np.flatnonzero(~table.is_nominal).tolist()
+    if len(numeric) < 2:
+        return
+    wanted = SAMPLED_ROWS * table.rows // max(int(table.overlap.min()), 1)
+    count = max(SAMPLED_ROWS, min(wanted, MOST_CELLS // len(numeric)))
+    rows = np.arange(table.rows)[spread_rows(table.rows, count)]
     enough = WORTH_CHECKING if len(table.incomplete) else WORTH_CHECKING_IF_COMPLETE
-    screen = functools.partial(_screen, correlation, enough)
-    parts = [(part.start, part.stop) for part in slices(len(numeric), 10 * correlation.size)]
-    groups = {
-        tuple(sorted(numeric[row[row >= 0]].tolist()))
-        for rows in in_parallel(lambda part: screen(*part), parts)
-        for row in rows
-    }
-    return sorted(map(list, groups))
+    for in_logs in (False, True):
+        sample = Sample([table.columns[j] for j in numeric], rows, in_logs)
+        for relation in _relations(sample, enough):
+            yield from relation.simplified().derivations(numeric)
 
 
-@kernel
-def _correlations(moments: PairMoments, features: np.ndarray) -> np.ndarray:
-    """The pairwise correlations, with 0 for a pair that shares too few rows."""
-    correlation = np.empty((len(features), len(features)))
-    for i in range(len(features)):
-        for j in range(len(features)):
-            rows, of_i, of_j, shared = moments_of_pair(moments, features[i], features[j])
-            is_usable = rows >= MIN_ROWS and of_i * of_j > 0
-            correlation[i, j] = shared / np.sqrt(of_i * of_j) if is_usable else 0.0
-    return correlation
-
-
-@kernel
-def _screen(correlation: np.ndarray, enough: float, start: int, stop: int) -> np.ndarray:
-    """Rows of a target and the columns that explain `enough` of it, padded with -1."""
-    size, count = len(correlation), 0
-    groups = np.empty((MOST_WAYS * (stop - start), 1 + MAX_SOURCES), np.int64)
-    work, offered = np.empty((MAX_SOURCES + 2, size)), np.empty(size)
-    for target in range(start, stop):
-        for j in range(size):
-            offered[j] = j != target and correlation[target, j] != 0
+def _relations(sample: Sample, enough: float) -> Iterator[Relation]:
+    correlation, chosen = sample.correlations(), np.empty(MAX_SOURCES, np.int64)
+    found: list[set[int]] = []
+    for target in range(len(correlation)):
+        offered = correlation[target] != 0
+        offered[target] = False
         # A column can be determined in several ways, so search again without each answer.
         for _ in range(MOST_WAYS):
-            groups[count, 0] = target
-            if _select_forward(correlation, target, offered, work, groups[count, 1:]) < enough:
+            if _select_forward(correlation, target, offered, chosen) < enough:
                 break
-            offered[groups[count, 1]] = 0
-            count += 1
-    return groups[:count]
+            members = [target, *chosen[chosen >= 0].tolist()]
+            known = next((one for one in found if target in one and one <= {*members}), None)
+            if known is None:
+                grown = _grow(sample, members, offered)
+                if grown is None or not (relation := _prune(grown)).is_exact:
+                    break
+                if (known := {*relation.members}) not in found:
+                    found.append(known)
+                    yield relation
+            offered[min(known - {target}, key=lambda j: -abs(correlation[target, j]))] = False
 
 
-@leaf
+def _grow(sample: Sample, members: list[int], offered: np.ndarray) -> Relation | None:
+    """Add sources to `members` until the relation is exact."""
+    # A sparse column that the screen took by chance must not cost most of the rows.
+    counts = np.logical_and.accumulate(sample.observed[members]).sum(axis=1)
+    least = np.maximum(min(counts[1] // 4, 200), [rows_needed(k) for k in range(len(members))])
+    members = members[: np.count_nonzero(counts >= least)]
+    while 1 < len(members) <= MAX_SOURCES + 1:
+        rows = sample.rows_with(members)
+        relation = Relation.fit(sample, members, rows[:: max(1, len(rows) // SEARCHED_ROWS)])
+        if relation.is_exact:
+            return relation
+        gains = _gains(relation) * offered
+        if not gains.any():
+            break
+        members = [*members, int(gains.argmax())]
+    return None
+
+
+def _gains(relation: Relation) -> np.ndarray:
+    """The share of the error that each column would explain, on the rows that hold it."""
+    sample, kept = relation.sample, relation.is_trusted
+    rows, errors = relation.rows[kept], relation.errors[kept]
+    design = np.vstack([relation.values[1:, kept], np.ones(len(rows))])
+    values, masks = sample.values[:, rows], sample.observed[:, rows].astype(float)
+    size, counts = len(design), masks.sum(axis=1)
+    products = (design[:, None] * design).reshape(size * size, -1)
+    grams = (masks @ products.T).reshape(-1, size, size) + 1e-9 * np.eye(size)
+    with_value, with_error = values @ design.T, masks @ (design * errors).T
+    solved = np.linalg.solve(grams, np.stack([with_value, with_error], axis=2))
+    of_value = (values * values).sum(axis=1) - (with_value * solved[..., 0]).sum(axis=1)
+    of_error = masks @ errors**2 - (with_error * solved[..., 1]).sum(axis=1)
+    shared = values @ errors - (with_value * solved[..., 1]).sum(axis=1)
+    is_usable = (counts >= rows_needed(size)) & (of_value > 1e-8 * counts) & (of_error > 0)
+    gains = shared**2 / np.where(is_usable, of_value * of_error, np.inf)
+    # One of the parts that are still lacking explains a good share, and more than chance would.
+    return gains * (gains > np.maximum(0.1, 12 / counts.clip(1)))
+
+
+def _prune(relation: Relation) -> Relation:
+    """Drop each source that the relation can do without, judged on all of the sample."""
+    sample = relation.sample
+    weakest_first = np.array(relation.members[1:])[np.argsort(np.abs(relation.weights[1:]))]
+    relation = Relation.fit(sample, relation.members, sample.rows_with(relation.members))
+    for spare in weakest_first:
+        if len(rest := [member for member in relation.members if member != spare]) > 1:
+            smaller = Relation.fit(sample, rest, sample.rows_with(rest))
+            # The rows in which a rare part is not zero are no slips.
+            expected = (relation.slips + 2) * len(smaller.rows) / len(relation.rows)
+            if smaller.is_exact and smaller.slips <= 2 * expected:
+                relation = smaller
+    return relation
+
+
+@kernel
 def _select_forward(
-    correlation: np.ndarray, target: int, offered: np.ndarray, work: np.ndarray, chosen: np.ndarray
+    correlation: np.ndarray, target: int, offered: np.ndarray, chosen: np.ndarray
 ) -> float:
     """Add the best predictor of `target` to `chosen` until none helps, and return the R²."""
-    size, variance, covariance, factor = len(correlation), work[0], work[1], work[2:]
+    size = len(correlation)
+    variance, covariance, factor = np.empty(size), np.empty(size), np.empty((MAX_SOURCES, size))
     for j in range(size):
         variance[j], covariance[j] = 1.0, correlation[target, j]
     for count in range(MAX_SOURCES):
@@ -124,34 +142,3 @@ def _select_forward(
             covariance[j] -= new[j] * gained
         chosen[count] = best
     return 1 - variance[target]
-
-
-def _confirm(columns: list[Column], group: list[int]) -> Iterator[Derivation]:
-    """Check each member of `group` against the rest, on the rows that hold them all."""
-    complete = np.logical_and.reduce([column.observed for column in columns])
-    if (rows := int(complete.sum())) < MIN_ROWS + 5 * (len(group) - 2):
-        return
-    covariance = np.cov([column.features()[0, complete] for column in columns], bias=True)
-    spread = np.sqrt(covariance.diagonal())
-    varying = np.flatnonzero(spread > 1e-12).tolist()
-    correlation = covariance / np.maximum(np.outer(spread, spread), 1e-300)
-
-    def unexplained(target: int, sources: list[int]) -> float:
-        members = [target, *sources]
-        block = correlation[np.ix_(members, members)] + 1e-9 * np.eye(len(members))
-        return (rows - 1) / (rows - len(members)) / np.linalg.inv(block)[0, 0]
-
-    for target in varying:
-        sources = [member for member in varying if member != target]
-        if unexplained(target, sources) > 1 - DETERMINED:
-            continue
-        while True:
-            left, spare = min((unexplained(target, [*{*sources} - {s}]), s) for s in sources)
-            if left > 1 - DETERMINED:
-                break
-            sources.remove(spare)
-        yield Derivation(
-            group[target],
-            tuple(group[source] for source in sources),
-            unexplained(target, sources) < 1 - EXACT,
-        )

@@ -1,0 +1,79 @@
+"""One factor that was written as several 0/1 columns, with or without its reference level."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from scipy import special
+
+from mgraph.table.column import Column
+from mgraph.table.derived.binning import find_binnings
+from mgraph.table.table import Table
+
+EVIDENCE = 8.0
+"""A dummy's chance to miss the rest of its set is below exp(-EVIDENCE) over the candidates."""
+
+
+def dummy_sets(table: Table) -> list[tuple[int, ...]]:
+    """Groups of two-valued columns that are missing together, and never high in the same row.
+
+    Where the table also holds the factor itself, its dummies are derived columns and not a set.
+    """
+    two_valued = np.array([c.is_discrete and c.level_count == 2 for c in table.columns])
+    found = []
+    for mask in np.unique(table.mask_of[two_valued]):
+        group = np.flatnonzero(two_valued & (table.mask_of == mask))
+        if len(group) > 1:
+            is_high = np.array(
+                [table.columns[j].codes[table.masks[mask]] for j in group], np.float32
+            )
+            found += [tuple(sorted(group[members].tolist())) for members in _exclusive(is_high)]
+    binnings = find_binnings(table, [column for members in found for column in members])
+    derived = {one.column for one in binnings if not two_valued[one.sources[0]]}
+    return sorted(members for members in found if 2 * len(derived & {*members}) <= len(members))
+
+
+def as_factor(table: Table, members: Sequence[int]) -> Column:
+    """The dummies as one nominal column, under the name of the first.
+
+    Its value is the place in `members` of the dummy that is high, or `len(members)` if none is.
+    """
+    columns = [table.columns[j] for j in members]
+    is_high = np.array([*(column.codes for column in columns), np.ones(table.rows, np.int32)])
+    values = np.where(columns[0].observed, is_high.argmax(axis=0), np.nan)
+    labels = (*(column.name for column in columns), "none of these")
+    return Column(columns[0].name, "nominal", values, labels)
+
+
+def _exclusive(is_high: np.ndarray) -> Iterator[np.ndarray]:
+    """Disjoint sets of rows of `is_high` that never overlap, the best attested first."""
+    counts, rows = is_high.sum(axis=1, dtype=float), is_high.shape[1]
+    never_meet = is_high @ is_high.T == 0
+    needed = EVIDENCE + np.log(len(counts))
+    free, waiting = never_meet.any(axis=1), {}
+    stale = np.flatnonzero(free).tolist()
+    while True:
+        for seed in stale:
+            members, open_ = [seed], never_meet[seed] & free
+            while open_.any():
+                members.append(int(np.argmax(counts * open_)))
+                open_ &= never_meet[members[-1]]
+            kept = np.array(members)
+            while len(kept) > 1 and (evidence := _evidence(counts[kept], rows)).min() < needed:
+                kept = np.delete(kept, evidence.argmin())
+            if len(kept) > 1:
+                waiting[seed] = (evidence.sum(), kept)
+        if not waiting:
+            return
+        best = max(waiting.values(), key=lambda one: one[0])[1]
+        yield best
+        free[best] = False
+        spoilt = [seed for seed, (_, kept) in waiting.items() if not free[[seed, *kept]].all()]
+        waiting = {seed: one for seed, one in waiting.items() if seed not in spoilt}
+        stale = [seed for seed in spoilt if free[seed]]
+
+
+def _evidence(counts: np.ndarray, rows: int) -> np.ndarray:
+    """For each dummy, minus the log of the chance that its rows would all miss the others'."""
+    room = rows - (counts.sum() - counts)
+    ways = special.gammaln(rows + 1) - special.gammaln(rows - counts + 1)
+    return ways - special.gammaln(room + 1) + special.gammaln(room - counts + 1)

@@ -1,0 +1,61 @@
+"""Which column of each exact relation was computed from the others.
+
+A total and its parts all determine each other, so the relation alone does not say. How the columns
+were rounded, where they are missing and the signs of the weights usually do.
+"""
+
+from collections.abc import Sequence
+
+import networkx as nx
+import numpy as np
+
+from mgraph.table.derived.derivation import Derivation, Formula
+from mgraph.table.derived.dummies import dummy_sets
+from mgraph.table.precision import step_of
+from mgraph.table.table import Table
+
+
+def definitions(table: Table, derivations: Sequence[Derivation]) -> list[Derivation]:
+    """One derivation for each relation, of the column that was most plausibly computed.
+
+    No column is defined twice, and each comes after the definitions of its sources. A relation
+    that follows from the others is left out, and so is any that holds a dummy of `dummy_sets`.
+    """
+    if not derivations:
+        return []
+    dummies = {column for members in dummy_sets(table) for column in members}
+    candidates = [one for one in derivations if dummies.isdisjoint((one.column, *one.sources))]
+    graph = nx.DiGraph()
+    graph.add_nodes_from(range(len(table)))
+    chosen: dict[int, Derivation] = {}
+    for one in sorted(candidates, key=lambda one: _plausibility(table, one), reverse=True):
+        if one.column not in chosen and nx.descendants(graph, one.column).isdisjoint(one.sources):
+            chosen[one.column] = one
+            graph.add_edges_from((source, one.column) for source in one.sources)
+    return [chosen[j] for j in nx.lexicographical_topological_sort(graph) if j in chosen]
+
+
+def _plausibility(table: Table, one: Derivation) -> tuple[float, ...]:
+    """The clues that this column was the computed one, from the strongest to the weakest."""
+    column, sources = table.columns[one.column], [table.columns[j] for j in one.sources]
+    computable = np.logical_and.reduce([source.observed for source in sources])
+    if not isinstance(one.rule, Formula):
+        # A class follows from its number, and a group's size from its name, before the reverse.
+        return 1, sources[0].kind == "nominal", computable.sum(), -sources[0].level_count
+    weights = one.rule.weights
+    is_missing_with_sources = not column.is_complete and (computable == column.observed).all()
+    has_more_digits = not step_of(column) and any(map(step_of, sources))
+    # An index such as BMI divides one measure by a power of another.
+    is_index = one.rule.in_logs and np.allclose(np.sort(weights)[[-1]], 1) and weights.min() < -1.5
+    return (
+        0,
+        is_missing_with_sources,
+        one.is_rounded,
+        has_more_digits,
+        is_index,
+        bool((weights > 0).all()),
+        np.allclose(weights, weights[0]),
+        np.allclose(weights, weights.round()),
+        -len(sources),
+        -column.count,
+    )
