@@ -18,7 +18,7 @@ from mgraph._runtime.errors import MGraphError, as_list, check_known, checks_key
 from mgraph.graph.graph import KINDS, Graph, Node, check_kind
 from mgraph.graph.members import Members
 from mgraph.graph.missingness_graph import MGraph
-from mgraph.graph.separation import Digraph
+from mgraph.graph.separation import Digraph, reachable
 
 
 @dataclass(frozen=True, repr=False)
@@ -193,8 +193,7 @@ class _Question:
     def _selection_edge(self) -> list[Node]:
         """The ends of a --- or --o edge of a MAG or PAG that has any link to x or y."""
         marks, untested = self.members.marks, self.members.untested
-        links = Digraph({node: [*marks[node], *untested[node]] for node in marks})
-        linked = links.ancestors([self.x, self.y])
+        linked = reachable([self.x, self.y], lambda node: [*marks[node], *untested[node]])
         edges = [[a, b] for a in linked for b, mark in marks[a].items() if mark in ("---", "--o")]
         return min(edges, key=str, default=[])
 

@@ -8,10 +8,25 @@ then independent given Z in every law that the DAG can generate.
 import bisect
 import itertools
 from collections import deque
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
+from typing import TypeVar
 
 from mgraph._runtime.errors import MGraphError, as_list, check_known
 from mgraph.graph.graph import Graph, Node
+
+State = TypeVar("State")
+
+
+def reachable(starts: Iterable[State], steps: Callable[[State], Iterable[State]]) -> set[State]:
+    """Return `starts`, and all that can be reached from them by taking `steps` again and again."""
+    found = set(starts)
+    waiting = list(found)
+    while waiting:
+        for state in steps(waiting.pop()):
+            if state not in found:
+                found.add(state)
+                waiting.append(state)
+    return found
 
 
 def checked_query(
@@ -37,28 +52,22 @@ class Digraph:
 
     def ancestors(self, nodes: Iterable[Node]) -> set[Node]:
         """The nodes themselves, and all their ancestors."""
-        found, waiting = set(), list(nodes)
-        while waiting:
-            if (node := waiting.pop()) not in found:
-                found.add(node)
-                waiting += self.parents[node]
-        return found
+        return reachable(nodes, self.parents.__getitem__)
 
     def reached(self, sources: Iterable[Node], given: Collection[Node]) -> set[Node]:
         """The nodes at which an open path from `sources` ends (Shachter's Bayes ball)."""
-        waiting = [(node, True) for node in sources]
-        seen = set(waiting)
-        while waiting:
-            node, from_child = waiting.pop()
+
+        def steps(state: tuple[Node, bool]) -> list[tuple[Node, bool]]:
+            node, from_child = state
             is_given = node in given
-            steps = [] if is_given else [(child, False) for child in self.children[node]]
-            # Going up continues through a free node, and bounces off a given one: that is how
-            # a given descendant opens a collider.
-            if from_child != is_given:
-                steps += [(parent, True) for parent in self.parents[node]]
-            waiting += [step for step in steps if step not in seen]
-            seen.update(steps)
-        return {node for node, _ in seen}
+            down = [] if is_given else [(child, False) for child in self.children[node]]
+            # A path goes on upwards through a node that is not given, and bounces back up off
+            # one that is. That is how a given descendant opens a collider.
+            if from_child == is_given:
+                return down
+            return down + [(parent, True) for parent in self.parents[node]]
+
+        return {node for node, _ in reachable([(node, True) for node in sources], steps)}
 
     def separates(self, x: Iterable[Node], y: Iterable[Node], given: Collection[Node]) -> bool:
         return self.reached(x, given).isdisjoint(y)

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 from mgraph.graph.graph import Edge, Graph, Node
 from mgraph.graph.indicators import Indicator
-from mgraph.graph.separation import Dag, Digraph
+from mgraph.graph.separation import Dag, Digraph, reachable
 
 
 @dataclass(frozen=True)
@@ -75,15 +75,13 @@ class Structure:
             parents[a] += [b, cause]
             parents[b] += [a, cause]
         # The undirected edges around such a pair may hold a collider that nothing could show.
-        undirected = Digraph(
-            {
-                a: [b for b in self.graph.neighbours(a) if self.graph.mark(a, b) == "---"]
-                for a in self.graph.nodes
-            }
-        )
-        for node in undirected.ancestors(end for pair in self.unjudged.untested for end in pair):
-            parents[node] += undirected.parents[node]
+        ends = [end for pair in self.unjudged.untested for end in pair]
+        for node in reachable(ends, self._undirected_neighbours):
+            parents[node] += self._undirected_neighbours(node)
         return Digraph(parents)
+
+    def _undirected_neighbours(self, a: Node) -> list[Node]:
+        return [b for b in self.graph.neighbours(a) if self.graph.mark(a, b) == "---"]
 
     def _without(self, open_edges: list[Edge]) -> Graph:
         """The graph with any law on each connected part that holds one of `open_edges`."""

@@ -5,10 +5,8 @@ The figures and the HTML report load matplotlib, so they are imported only when 
 
 import json
 import math
-from collections.abc import Callable
 from dataclasses import asdict, fields
 from pathlib import Path
-from typing import Any, NamedTuple
 
 from mgraph.io import graphs
 from mgraph.io.files import FilePath, as_spreadsheet_text, known_suffix, replacing, write_csv
@@ -23,16 +21,20 @@ SUFFIXES = (".csv", ".json", ".html", *FIGURES, *graphs.SUFFIXES)
 AUDIT_SUFFIXES = (".txt", ".html", ".json", ".csv")
 
 
-class Output(NamedTuple):
-    as_text: Callable[[Any, bool], str]
-    as_html: Callable[[Any], str]
-    save: Callable[[Any, FilePath], None]
+def text_of(subject: Result | Audit, details: bool) -> str:
+    return as_text(subject) if isinstance(subject, Audit) else summarise(subject, details)
 
 
-def _result_html(result: Result) -> str:
+def html_of(subject: Result | Audit) -> str:
+    if isinstance(subject, Audit):
+        return as_html(subject)
     from mgraph.report.html import result_html
 
-    return result_html(result)
+    return result_html(subject)
+
+
+def save(subject: Result | Audit, path: FilePath) -> None:
+    return _save_audit(subject, path) if isinstance(subject, Audit) else _save_result(subject, path)
 
 
 def _save_result(result: Result, path: FilePath) -> None:
@@ -76,9 +78,3 @@ def _audit_json(audit: Audit) -> str:
     if math.isnan(audit.mcar.p_value):  # JSON has no NaN.
         saved["mcar"] |= {"p_value": None, "statistic": None}
     return json.dumps(saved, indent=1, default=str)
-
-
-OUTPUTS = {
-    Result: Output(summarise, _result_html, _save_result),
-    Audit: Output(lambda audit, _: as_text(audit), as_html, _save_audit),
-}

@@ -7,10 +7,10 @@ import os
 from typing import Any
 
 
-def _output(subject: object) -> Any:
-    from mgraph.report.output import OUTPUTS
+def _output() -> Any:
+    from mgraph.report import output
 
-    return next(output for kind, output in OUTPUTS.items() if isinstance(subject, kind))
+    return output
 
 
 class Presentable:
@@ -25,7 +25,7 @@ class Presentable:
             Also list a result's conflicts and routine notes, which are otherwise only counted.
             An audit always lists everything.
         """
-        return _output(self).as_text(self, details)
+        return _output().text_of(self, details)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a file atomically, in the format that its suffix names.
@@ -38,10 +38,10 @@ class Presentable:
             For an audit: .txt or .html for the summary, .json for everything, .csv for the
             columns.
         """
-        _output(self).save(self, path)
+        _output().save(self, path)
 
     def __repr__(self) -> str:
         return self.summary()
 
     def _repr_html_(self) -> str:
-        return _output(self).as_html(self)
+        return _output().html_of(self)

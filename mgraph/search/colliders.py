@@ -10,13 +10,13 @@ tests disagree, and the rules differ in whom they believe:
 """
 
 import itertools
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from mgraph._runtime.deadline import in_time, should_hurry
 from mgraph.independence.questions import Ask
+from mgraph.search.orientation import Orientation
 from mgraph.search.skeleton import OutOfTime, Skeleton
 
 RULES = ("max-p", "sepset", "conservative", "majority")
@@ -39,14 +39,14 @@ class Verdicts(NamedTuple):
     #: The strength of the two edges, which breaks ties.
     effects: np.ndarray
 
-    def colliders(self) -> Iterator[tuple[list[int], float]]:
-        """Each collider with its strength, the strongest first."""
+    def apply_to(self, graph: Orientation) -> None:
+        """Record the non-colliders in `graph`, and orient the colliders, the strongest first."""
+        for x, middle, y in in_time(map(np.ndarray.tolist, self.triples[self.is_non_collider])):
+            graph.add_non_collider(x, middle, y)
         order = np.lexsort((-self.effects, -self.strength))
-        order = order[self.is_collider[order]]
-        return in_time((self.triples[i].tolist(), self.strength.item(i)) for i in order)
-
-    def non_colliders(self) -> Iterator[list[int]]:
-        return in_time(map(np.ndarray.tolist, self.triples[self.is_non_collider]))
+        for index in in_time(order[self.is_collider[order]]):
+            x, middle, y = self.triples[index].tolist()
+            graph.add_collider(x, middle, y, self.strength.item(index))
 
 
 class _Votes:

@@ -11,7 +11,7 @@ from mgraph.graph.graph import Node
 from mgraph.graph.knowledge import Constraints
 from mgraph.independence.questions import Ask
 from mgraph.search.colliders import Verdicts, judge_triples
-from mgraph.search.meek import KNOWN
+from mgraph.search.orientation import KNOWN
 from mgraph.search.pag import ARROW, TAIL, Change, Pag
 from mgraph.search.possible_d_sep import possible_d_sep
 from mgraph.search.skeleton import Skeleton
@@ -82,10 +82,7 @@ class Fci:
         both_ways = np.concatenate([edges, edges[:, ::-1]])
         for a, b in both_ways[self.constraints.forbidden[tuple(both_ways.T)]].tolist():
             pag.orient([Change(b, a, ARROW)], KNOWN, "its reverse is forbidden", is_stated=True)
-        for x, middle, y in verdicts.non_colliders():
-            pag.add_non_collider(x, middle, y)
-        for (x, middle, y), strength in verdicts.colliders():
-            pag.orient([Change(x, middle, ARROW), Change(y, middle, ARROW)], strength, "a collider")
+        verdicts.apply_to(pag)
         return pag
 
     def _collides(self, x: int, middle: int, y: int) -> bool | None:

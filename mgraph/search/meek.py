@@ -5,22 +5,16 @@ each carries a strength, the stronger is placed first, and the loser is listed.
 """
 
 import itertools
-import math
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
 from mgraph._runtime.deadline import in_time
-from mgraph._runtime.errors import MGraphError
-from mgraph.graph.graph import Graph, Node
-from mgraph.search.ancestry import Ancestry
-
-Triple = tuple[int, int, int]
-KNOWN = math.inf
-"""The strength of an arrow that comes from knowledge."""
+from mgraph.graph.graph import Graph, Node, check_marks
+from mgraph.search.orientation import Orientation, pairs_by_position
 
 
-class Pattern:
+class Pattern(Orientation):
     """A skeleton over the positions of `names`, as it is being oriented."""
 
     def __init__(
@@ -31,16 +25,12 @@ class Pattern:
         effects: np.ndarray | None = None,
     ) -> None:
         """`effects` holds the strength of each edge, which breaks ties between equal arrows."""
+        super().__init__(names)
         self.effects = np.zeros((len(names), len(names))) if effects is None else effects
-        self.names = names
         self.forbidden = set(forbidden)
         self.undirected: list[set[int]] = [set() for _ in names]
         #: parents[b][a] is the strength of a --> b.
         self.parents: list[dict[int, float]] = [{} for _ in names]
-        #: Unshielded triples, both ways round, whose middle is known not to be a collider.
-        self.non_colliders: set[Triple] = set()
-        self.conflicts: list[str] = []
-        self._ancestry = Ancestry(len(names))
         for a, b in pairs:
             self.undirected[a].add(b)
             self.undirected[b].add(a)
@@ -68,8 +58,8 @@ class Pattern:
             return f"{self.names[effect]} --> {self.names[cause]} has stronger support"
         return "it would close a cycle" if self._ancestry.is_ancestor(effect, cause) else None
 
-    def add_non_collider(self, a: int, middle: int, b: int) -> None:
-        self.non_colliders |= {(a, middle, b), (b, middle, a)}
+    def add_collider(self, a: int, middle: int, b: int, strength: float) -> None:
+        self.orient([a, b], middle, strength, "a collider")
 
     def apply_meek_rules(self) -> None:
         """Orient every edge that the arrows force. A forced arrow is as strong as its premises."""
@@ -141,19 +131,9 @@ def cpdag(dag: Graph) -> Graph:
     Graph
         It has an arrow where every equivalent DAG agrees, and ``---`` elsewhere.
     """
-    for source, target, mark in dag.edges:
-        if mark != "-->":
-            raise MGraphError(f"cpdag needs a DAG, and {source} {mark} {target} is not an arrow.")
+    check_marks(dag, ["-->"], "cpdag needs a DAG")
     names = dag.nodes
-    place = {name: index for index, name in enumerate(names)}
-    pattern = Pattern(names, [(place[a], place[b]) for a, b in dag.arrows])
-    for middle in names:
-        for a, b in itertools.combinations(dag.neighbours(middle), 2):
-            if dag.is_adjacent(a, b):
-                continue
-            if dag.mark(a, middle) == dag.mark(b, middle) == "-->":
-                pattern.orient([place[a], place[b]], place[middle], KNOWN, "a collider")
-            else:
-                pattern.add_non_collider(place[a], place[middle], place[b])
+    pattern = Pattern(names, pairs_by_position(dag))
+    pattern.copy_triples(dag)
     pattern.apply_meek_rules()
     return Graph([(names[a], names[b], mark) for a, b, mark in pattern.edges()], names)

@@ -8,8 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from mgraph.graph.graph import MARKS, Node, reverse
-from mgraph.search.ancestry import Ancestry
-from mgraph.search.meek import Triple
+from mgraph.search.orientation import Orientation
 
 ARROW, TAIL, CIRCLE = ">", "-", "o"
 CYCLE = "it would close a cycle, or put an arrowhead at an ancestor"
@@ -23,24 +22,20 @@ class Change(NamedTuple):
     mark: str
 
 
-class Pag:
+class Pag(Orientation):
     def __init__(self, names: Sequence[Node], pairs: Iterable[Sequence[int]]) -> None:
-        self.names = names
+        super().__init__(names)
         #: ends[a][b] is the mark at b on the edge between a and b.
         self.ends: list[dict[int, str]] = [{} for _ in names]
         #: The evidence for each mark that is not a circle.
         self.strength: dict[tuple[int, int], float] = {}
-        #: Unshielded triples, both ways round, whose middle is known not to be a collider.
-        self.non_colliders: set[Triple] = set()
         #: Whether x, middle, y collide on a path that discriminates the middle; None if unknown.
         self.collides: Callable[[int, int, int], bool | None] = lambda x, middle, y: None
-        self.conflicts: list[str] = []
-        self._ancestry = Ancestry(len(names))
         for a, b in pairs:
             self.ends[a][b] = self.ends[b][a] = CIRCLE
 
-    def add_non_collider(self, a: int, middle: int, b: int) -> None:
-        self.non_colliders |= {(a, middle, b), (b, middle, a)}
+    def add_collider(self, a: int, middle: int, b: int, strength: float) -> None:
+        self.orient([Change(a, middle, ARROW), Change(b, middle, ARROW)], strength, "a collider")
 
     def is_parent(self, a: int, b: int) -> bool:
         return self.ends[a].get(b) == ARROW and self.ends[b][a] == TAIL
@@ -94,16 +89,6 @@ class Pag:
             for below in self._ancestry.gaining(a, b)
             for other, mark in self.ends[below].items()
         )
-
-    def reaching(self, target: int, leads: Callable[[int, int], bool]) -> set[int]:
-        """The nodes with a path to `target` on which each node `leads` to the next."""
-        found, waiting = {target}, [target]
-        while waiting:
-            node = waiting.pop()
-            new = [other for other in self.ends[node] if other not in found and leads(other, node)]
-            found.update(new)
-            waiting += new
-        return found
 
     def edges(self) -> list[tuple[int, int, str]]:
         marked = ((a, b, self.mark(a, b)) for a, ends in enumerate(self.ends) for b in ends)

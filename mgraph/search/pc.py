@@ -8,7 +8,8 @@ from mgraph.graph.graph import Node
 from mgraph.graph.knowledge import Constraints
 from mgraph.independence.questions import Ask
 from mgraph.search.colliders import judge_triples
-from mgraph.search.meek import KNOWN, Pattern
+from mgraph.search.meek import Pattern
+from mgraph.search.orientation import KNOWN
 from mgraph.search.skeleton import Skeleton
 
 
@@ -57,10 +58,6 @@ def orient(
     """Orient the skeleton by the knowledge, then by its colliders, then by Meek's rules."""
     edges = skeleton.evidence.pairs[skeleton.joined]
     pattern = known_pattern(names, edges, constraints, skeleton.strength)
-    verdicts = judge_triples(skeleton, ask, rule)
-    for x, middle, y in verdicts.non_colliders():
-        pattern.add_non_collider(x, middle, y)
-    for (x, middle, y), strength in verdicts.colliders():
-        pattern.orient([x, y], middle, strength, "a collider")
+    judge_triples(skeleton, ask, rule).apply_to(pattern)
     pattern.apply_meek_rules()
     return pattern

@@ -10,6 +10,7 @@ a neighbour that is an ancestor of the other end (Claassen, Mooij and Heskes, UA
 import numpy as np
 
 from mgraph._runtime.deadline import in_time
+from mgraph.graph.separation import reachable
 from mgraph.search.pag import Pag
 
 
@@ -18,12 +19,17 @@ def possible_d_sep(pag: Pag, edges: np.ndarray) -> tuple[np.ndarray, np.ndarray]
 
     Every arrowhead of `pag` must be sound even if some of its edges are false.
     """
+    parents = [{a for a in ends if pag.may_point(a, b)} for b, ends in enumerate(pag.ends)]
+
+    def possible_ancestors(node: int, avoiding: int) -> set[int]:
+        return reachable([node], lambda child: parents[child] - {avoiding}) - {node}
+
     doubtful, pools = np.zeros(len(edges), bool), np.zeros((len(pag.ends),) * 2, bool)
     for index, (x, y) in in_time(enumerate(edges.tolist())):
-        before_x = _possible_ancestors(pag, x, avoiding=y)
+        before_x = possible_ancestors(x, avoiding=y)
         if before_x.isdisjoint(pag.ends[y]):
             continue
-        before_y = _possible_ancestors(pag, y, avoiding=x)
+        before_y = possible_ancestors(y, avoiding=x)
         sides = {
             x: _by_colliders(pag, x, before_y, before_x | before_y),
             y: _by_colliders(pag, y, before_x, before_x | before_y),
@@ -33,10 +39,6 @@ def possible_d_sep(pag: Pag, edges: np.ndarray) -> tuple[np.ndarray, np.ndarray]
             for end, found in sides.items():
                 pools[end, [*found, *pag.ends[end]]] = True
     return doubtful, pools
-
-
-def _possible_ancestors(pag: Pag, node: int, avoiding: int) -> set[int]:
-    return pag.reaching(node, lambda a, b: a != avoiding and pag.may_point(a, b)) - {node}
 
 
 def _by_colliders(pag: Pag, start: int, firsts: set[int], allowed: set[int]) -> set[int]:

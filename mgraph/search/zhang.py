@@ -12,7 +12,8 @@ from mgraph._runtime.deadline import in_time
 from mgraph._runtime.errors import MGraphError, as_list, checks_keywords
 from mgraph.graph.ancestral import canonical_dag, mag
 from mgraph.graph.graph import Graph, Node, check_marks
-from mgraph.search.meek import KNOWN
+from mgraph.graph.separation import reachable
+from mgraph.search.orientation import pairs_by_position
 from mgraph.search.pag import ARROW, CIRCLE, TAIL, Change, Pag
 
 Rule = Callable[[Pag, int, int], list[Change]]
@@ -121,15 +122,12 @@ RULES: tuple[Rule, ...] = (
 
 def _onward(pag: Pag, a: int, b: int, allowed: Callable[[int, int], bool]) -> set[tuple[int, int]]:
     """The steps that a --> b would force in turn by rule 1, among the `allowed` ones."""
-    found, waiting = set(), [(a, b)]
-    while waiting:
-        before, node = waiting.pop()
-        for after in pag.ends[node]:
-            step = node, after
-            if (before, *step) in pag.non_colliders and step not in found and allowed(*step):
-                found.add(step)
-                waiting.append(step)
-    return found
+
+    def after(step: tuple[int, int]) -> list[tuple[int, int]]:
+        c, d = step
+        return [(d, e) for e in pag.ends[d] if (c, d, e) in pag.non_colliders and allowed(d, e)]
+
+    return reachable(after((a, b)), after)
 
 
 def _led_to(pag: Pag, a: int, b: int) -> set[int]:
@@ -194,22 +192,9 @@ def pag(graph: Graph, latent: Iterable[Node] = (), selection: Iterable[Node] = (
     """
     truth = _as_mag(graph, as_list(latent), as_list(selection))
     names = truth.nodes
-    place = {name: index for index, name in enumerate(names)}
-    found = Pag(names, [(place[a], place[b]) for a, b, _ in truth.edges])
-
-    def points(a: int, b: int) -> bool:
-        return str(truth.mark(names[a], names[b])).endswith(ARROW)
-
+    found = Pag(names, pairs_by_position(truth))
     # On a discriminating path, an arrowhead from the far end makes the middle a collider.
-    found.collides = lambda _, middle, end: points(end, middle)
-    for middle, ends in enumerate(found.ends):
-        for a, b in itertools.combinations(ends, 2):
-            if b in found.ends[a]:
-                continue
-            if points(a, middle) and points(b, middle):
-                heads = [Change(a, middle, ARROW), Change(b, middle, ARROW)]
-                found.orient(heads, KNOWN, "a collider")
-            else:
-                found.add_non_collider(a, middle, b)
+    found.collides = lambda _, middle, end: truth.mark(names[end], names[middle]) in ("-->", "<->")
+    found.copy_triples(truth)
     apply_rules(found)
     return Graph([(names[a], names[b], mark) for a, b, mark in found.edges()], names, kind="pag")

@@ -35,12 +35,9 @@ class _ClassifierImputer(mgraph.ChainedImputer):
                 f"were drawn by {type(model).__name__}."
             )
             return model
-        return self._labels(variable) if self.fill == "label" else self._draws(variable)
+        return self._classifier_for(variable)
 
-    def _labels(self, variable: mgraph.Variable) -> mgraph.ColumnModel:
-        raise NotImplementedError
-
-    def _draws(self, variable: mgraph.Variable) -> mgraph.ColumnModel:
+    def _classifier_for(self, variable: mgraph.Variable) -> mgraph.ColumnModel:
         raise NotImplementedError
 
 
@@ -49,10 +46,9 @@ class Logistic(_ClassifierImputer):
 
     assumptions = "Missing at random; each discrete column's log odds are linear in the others."
 
-    def _labels(self, variable: mgraph.Variable) -> mgraph.ColumnModel:
-        return Labels(variable, Logit(), self.balance)
-
-    def _draws(self, variable: mgraph.Variable) -> mgraph.ColumnModel:
+    def _classifier_for(self, variable: mgraph.Variable) -> mgraph.ColumnModel:
+        if self.fill == "label":
+            return Labels(variable, Logit(), self.balance)
         # Recalibration refits every linear term, so it would undo a balanced logit exactly.
         if self.balance:
             variable.note(
@@ -67,11 +63,9 @@ class SVM(_ClassifierImputer):
 
     assumptions = "Missing at random; each discrete column's log odds are smooth in the others."
 
-    def _labels(self, variable: mgraph.Variable) -> mgraph.ColumnModel:
-        return Labels(variable, RadialSVM(variable, for_labels=True), self.balance)
-
-    def _draws(self, variable: mgraph.Variable) -> mgraph.ColumnModel:
-        return Draws(variable, RadialSVM(variable, for_labels=False), self.balance)
+    def _classifier_for(self, variable: mgraph.Variable) -> mgraph.ColumnModel:
+        model = Labels if self.fill == "label" else Draws
+        return model(variable, RadialSVM(variable, for_labels=model is Labels), self.balance)
 
 
 class Forest(_ClassifierImputer):
@@ -90,10 +84,9 @@ class Forest(_ClassifierImputer):
         trees = Trees(variable, self.trees)
         return ForestMean(trees) if self.fill == "label" else ForestDonors(trees)
 
-    def _labels(self, variable: mgraph.Variable) -> mgraph.ColumnModel:
+    def _classifier_for(self, variable: mgraph.Variable) -> mgraph.ColumnModel:
+        if self.fill == "draw":
+            return Draws(variable, Trees(variable, self.trees), self.balance)
         # Fully grown trees label best, but class weights do nothing in their pure leaves.
         trees = Trees(variable, self.trees, fully_grown=self.balance is None)
         return Labels(variable, trees, self.balance)
-
-    def _draws(self, variable: mgraph.Variable) -> mgraph.ColumnModel:
-        return Draws(variable, Trees(variable, self.trees), self.balance)

@@ -25,11 +25,6 @@ class _ContinuousModel:
     def _nearest_observed(self, standard: np.ndarray) -> np.ndarray:
         return self.observed[np.searchsorted(self.midpoints, standard)]
 
-    def _grow(
-        self, x: np.ndarray, outputs: np.ndarray, weights: np.ndarray, rng: np.random.Generator
-    ) -> DecisionTreeRegressor:
-        return self.trees.grow(x, outputs, np.zeros(len(x), int), weights, rng)
-
 
 class ForestMean(_ContinuousModel):
     """The observed value that is nearest to the forest's prediction."""
@@ -37,7 +32,7 @@ class ForestMean(_ContinuousModel):
     def fit(self, x: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> None:
         standard, one_class = self._standardise(y), np.zeros(len(y), int)
         self.grown = [
-            self._grow(x, standard, bootstrap(one_class, one_class == 0, rng), rng)
+            self.trees.grow(x, standard, one_class, bootstrap(one_class, one_class == 0, rng), rng)
             for _ in range(self.trees.members)
         ]
 
@@ -53,18 +48,18 @@ class ForestDonors(_ContinuousModel):
     """
 
     def fit(self, x: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> None:
-        standard = self._standardise(y)
+        standard, one_class = self._standardise(y), np.zeros(len(y), int)
         # The second output splits on spread, which is all that x shows of y when x is y squared.
         outputs = np.column_stack([standard, np.abs(standard)])
         self.x, self.resample = x, rng.standard_exponential(len(y))
         self.grown: list[DecisionTreeRegressor] = []
 
         def fit_half(half: np.ndarray) -> Scorer:
-            tree = self._grow(x, outputs, self.resample * half, rng)
+            tree = self.trees.grow(x, outputs, one_class, self.resample * half, rng)
             self.grown.append(tree)
             return lambda new: predict(tree, new)[:, :1]
 
-        self.crossfit = CrossFit(fit_half, np.zeros(len(y), int), self.trees.members, rng)
+        self.crossfit = CrossFit(fit_half, one_class, self.trees.members, rng)
         means = self.crossfit.held_out(x)
         used = informative(means, standard[:, None], x)
         design = np.column_stack([np.ones(len(x)), x, means * used])

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from mgraph.graph.graph import Node
 from mgraph.graph.indicators import Indicator, in_order
+from mgraph.graph.separation import reachable
 from mgraph.graph.structure import Structure
 
 
@@ -40,13 +41,9 @@ class Projection:
                 self.siblings[node] |= effects - {node}
 
     def _effects(self, cause: Node) -> set[Node]:
-        found: set[Node] = set()
-        waiting = [cause]
-        while waiting:
-            children = set(self.structure.graph.children(waiting.pop())) - found
-            found |= children
-            waiting += children & self.structure.latent
-        return found - self.structure.latent
+        """Return the measured nodes that `cause` acts on directly, or through latents alone."""
+        children, latent = self.structure.graph.children, self.structure.latent
+        return reachable(children(cause), lambda n: children(n) if n in latent else ()) - latent
 
     def mark(self, a: Node, b: Node) -> str | None:
         """An edge from `a` to `b`, if there is one."""
@@ -56,10 +53,6 @@ class Projection:
             return "<--"
         return "<->" if b in self.siblings[a] else self.structure.graph.mark(a, b)
 
-    def own_edge(self, variable: Node) -> Path | None:
-        mark = self.mark(variable, Indicator(variable))
-        return Path((variable, Indicator(variable)), (mark,)) if mark else None
-
     def collider_path(
         self, variable: Node, inner: Collection[Node], touching: Collection[Node]
     ) -> Path | None:
@@ -68,8 +61,8 @@ class Projection:
         X or one of them is in `touching`.
         """
         end = Indicator(variable)
-        if variable in touching and (edge := self.own_edge(variable)):
-            return edge
+        if variable in touching and (mark := self.mark(variable, end)):
+            return Path((variable, end), (mark,))
         waiting = deque([(Path((variable,), ()), variable in touching)])
         seen = set()
         while waiting:
