@@ -17,6 +17,7 @@ from mgraph.missingness.causes import MIN_CELLS
 from mgraph.missingness.strategies.imputed import Imputed
 from mgraph.missingness.strategies.protocol import Problem
 from mgraph.report.wording import counted, with_commas
+from mgraph.result.pair_warnings import pair_warnings, warning_about
 from mgraph.result.result import EDGE_COLUMNS, REMOVED_COLUMNS, Result
 from mgraph.search.outcome import Outcome
 from mgraph.search.skeleton import Skeleton
@@ -194,27 +195,11 @@ class Findings:
                 "may be false. Raise it to test them."
             )
             yield Note("depth-limit", text, severity="warning", depth=plan.max_depth)
-        if disputed:
-            text = (
-                f"The data reject {counted(len(disputed), 'required edge')}, listed in `disputed`. "
-                "Check the knowledge, or search again without that requirement."
-            )
-            yield _warning_about(disputed, "disputed", text)
-        if pairs := self._pairs(outcome.untested):
-            text = (
-                f"No test could judge {counted(len(pairs), 'pair')} of columns, listed in "
-                "`untested`. Do not read the lack of an edge there as independence."
-            )
-            yield _warning_about(pairs, "untested", text)
+        yield from pair_warnings(disputed, self._pairs(outcome.untested))
         if pairs := self._pairs(outcome.unconfirmed):
             text = (
                 f"The {self.table.complete_rows} complete rows could not confirm "
                 f"{counted(len(pairs), 'gap')}, listed in `unconfirmed`, so some marks may be "
                 "wrong. Compare with missing='impute', or leave out the sparsest columns."
             )
-            yield _warning_about(pairs, "unconfirmed", text)
-
-
-def _warning_about(pairs: list[tuple[Name, Name]], code: str, text: str) -> Note:
-    columns = dict.fromkeys(name for pair in pairs for name in pair)
-    return Note(code, text, columns, "warning", count=len(pairs))
+            yield warning_about(pairs, "unconfirmed", text)

@@ -66,8 +66,8 @@ class IncompleteTable:
 
         Parameters
         ----------
-        text : str
-            A whole sentence.
+        text : str or Note
+            A whole sentence. To warn the user, give a `Note` whose severity is "warning".
         """
         self.notes.append(text)
 

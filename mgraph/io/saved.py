@@ -15,6 +15,7 @@ from mgraph.graph.knowledge import Knowledge
 from mgraph.imputation.diagnostics import Comparison
 from mgraph.io.files import FilePath, replacing
 from mgraph.io.validation import first_flaw
+from mgraph.result.pair_warnings import pair_warnings
 from mgraph.result.result import EDGE_COLUMNS, REMOVED_COLUMNS, STABILITY_COLUMNS, Result
 
 FORMAT, VERSION = "mgraph-result", 3
@@ -45,6 +46,8 @@ _OLD_NOTES: dict[Severity, dict[str, str]] = {
         "unconfirmed": r"The \d+ complete rows could not confirm",
         "shared-code": r"The code .* is on the same",
         "too-sparse-to-model": r".* has only \d+ observed values",
+        "not-mixed": r"MCMC .* The chains have not mixed",
+        "not-converged": "EM did not converge",
     },
     "info": {
         "search-chosen": "The search is ",
@@ -146,6 +149,8 @@ def _read_fields(path: FilePath) -> dict[str, Any]:
         given = [tuple(names) for names in saved[name]["given"]]
         saved[name] = saved[name].assign(given=given).astype({"p_value": float})
     saved |= {name: [(a, b) for a, b in saved[name]] for name in _PAIR_LISTS}
+    if version < 3:  # These formats listed such pairs, but did not warn of them.
+        saved["notes"] += pair_warnings(saved["disputed"], saved["untested"])
     saved |= {name: dict(saved[name]) for name in (*_BY_COLUMN, "versions")}
     saved["imputed"] = {name: Comparison(**one) for name, one in saved["imputed"].items()}
     saved["patterns"] = [(tuple(names), rows) for names, rows in saved["patterns"]]

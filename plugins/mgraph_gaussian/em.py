@@ -91,10 +91,14 @@ class EM:
     ) -> Iterator[np.ndarray]:
         model = NormalModel(table, self.ridge)
         fit = fit_em(model, self.max_iterations)
-        table.note(
+        text = (
             f"EM {'converged in' if fit.converged else 'did not converge in'} {fit.iterations} "
             f"iterations. Up to {fit.rate:.0%} of the information is missing."
         )
+        if not fit.converged:
+            text += " Raise `max_iterations` or any `time_limit`, or leave out sparse columns."
+            text = mgraph.Note("not-converged", text, severity="warning", iterations=fit.iterations)
+        table.note(text)
 
         def tables(stream: np.random.Generator) -> Iterator[np.ndarray]:
             features = model.start.copy()

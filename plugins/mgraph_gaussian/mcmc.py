@@ -77,10 +77,11 @@ class MCMC:
         kept = [trace[burn_in // 2 :] for trace in traces if trace]
         if (length := min(map(len, kept))) >= LEAST_SWEEPS:
             worst = r_hat(np.array([trace[:length] for trace in kept])).max()
-            advice = " The chains have not mixed: raise `thin`." if worst > WORST_R_HAT else ""
-            table.note(
-                f"MCMC took a table every {thin} sweeps. The largest R-hat is {worst:.2f}.{advice}"
-            )
+            text = f"MCMC took a table every {thin} sweeps. The largest R-hat is {worst:.2f}."
+            if worst > WORST_R_HAT:
+                text += " The chains have not mixed: raise `thin`."
+                text = mgraph.Note("not-mixed", text, severity="warning", r_hat=float(worst))
+            table.note(text)
         else:
             table.note(f"MCMC ran {burn_in} sweeps before its first table: too few for an R-hat.")
 

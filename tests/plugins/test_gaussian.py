@@ -96,6 +96,18 @@ def test_draws_undo_missingness_at_random(rng, imputer, note):
         complete.groupby("g")["y"].agg(["mean", "std"]).to_numpy(), abs=0.07
     )
     assert note in tables.notes[0]
+    assert tables.notes[0].severity == "info"
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "code"),
+    [("em", {"max_iterations": 2}, "not-converged"), ("mcmc", {"thin": 2}, "not-mixed")],
+)
+def test_an_imputer_that_has_not_settled_warns(rng, name, options, code):
+    data = linear(rng, 4000, x={}, y={"x": 1})
+    data.loc[data["x"] > -2.2, "y"] = np.nan
+    result = mgraph.discover(data, imputer=mgraph.get_imputer(name, **options))
+    assert code in [note.code for note in result.warnings]
 
 
 @pytest.mark.parametrize("imputer", ["mcmc", "em"])

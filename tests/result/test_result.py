@@ -45,7 +45,8 @@ def test_each_saved_format_opens_whole(tmp_path, version, mark):
     result.save(tmp_path / "report.html")
     again, saved = (json.loads(p.read_text()) for p in (tmp_path / "again.json", path))
     if version < 3:
-        again["notes"] = [note["text"] for note in again["notes"]]
+        added = {"disputed", "untested"}
+        again["notes"] = [note["text"] for note in again["notes"] if note["code"] not in added]
     assert all(again[key] == value for key, value in saved.items() if key != "version")
 
 
@@ -54,6 +55,15 @@ def test_the_notes_of_an_old_format_get_the_codes_that_its_report_needs():
     by_code = {note.code: note for note in result.notes}
     assert by_code["imputer-assumptions"] in assumptions(result)
     assert by_code["resamples"] in methods_paragraph(result)
+
+
+def test_an_old_format_warns_of_its_disputed_and_untested_pairs():
+    warnings = mgraph.load(SAVED / "format-1.json").warnings
+    assert [(note.code, note.columns) for note in warnings] == [
+        ("disputed", ("z", "x")),
+        ("untested", ("asked", "follow")),
+    ]
+    assert not mgraph.load(SAVED / "format-2.json").warnings
 
 
 def test_names_stay_text(rng, tmp_path):
