@@ -52,7 +52,11 @@ def report(stage: str, done: float, total: float, depth: int | None = None, test
 
 @contextmanager
 def reporting(progress: ProgressOption) -> Iterator[None]:
-    """Show what the block reports: None on a terminal or in a notebook, True in a log too."""
+    """Show the progress that the block reports.
+
+    With None it is shown on a terminal or in a notebook, with True also in a log, and with False
+    nowhere. A function is called with each `Progress` instead.
+    """
     if not callable(progress) and progress not in (None, True, False):
         raise MGraphError(f"progress must be True, False, None or a function, not {progress!r}.")
     display = _Display(logs=bool(progress))

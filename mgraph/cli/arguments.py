@@ -45,6 +45,7 @@ def numbers(option: str, texts: Texts) -> list[float]:
 
 
 def assignment(option: str, text: str, *, at_last: bool = False) -> tuple[str, str]:
+    """Split NAME=VALUE at its first "=", or at its last if the name may hold one."""
     name, equals, value = text.rpartition("=") if at_last else text.partition("=")
     if not equals:
         raise MGraphError(f"{option} needs a name and '=' first, and got {text!r}.")
@@ -52,7 +53,7 @@ def assignment(option: str, text: str, *, at_last: bool = False) -> tuple[str, s
 
 
 def imputer_from(name: str, options: Texts) -> Any:
-    """Each value is read as JSON if it can be, and as text otherwise."""
+    """Make the imputer. The value of each option is read as JSON if it can be, or else as text."""
     from mgraph.imputation.registry import get_imputer
 
     values: dict[str, Any] = dict(assignment("--option", text) for text in options or ())

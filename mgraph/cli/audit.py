@@ -1,4 +1,4 @@
-"""`mgraph audit`."""
+"""`mgraph audit`: the command that examines a table before any search."""
 
 from pathlib import Path
 from typing import Annotated

@@ -48,7 +48,7 @@ class Search:
     progress: Progress = True
 
     def inputs(self, source: Source, known: Known) -> tuple["pd.DataFrame", dict[str, Any]]:
-        """The table, and the options that say more than "auto"."""
+        """Read the table, and return it with the options that are not left to the library."""
         options = asdict(self)
         options["imputer"] = arguments.imputer_from(self.imputer, options.pop("option"))
         data = source.read()

@@ -1,1 +1,1 @@
-"""Simulated tables, metrics, and comparisons with causal-learn."""
+"""How far a graph can be trusted: stability, sensitivity, simulation and benchmarks."""

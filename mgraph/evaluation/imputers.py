@@ -172,7 +172,10 @@ def _draw(
 def class_scores(
     column: Column, truth: np.ndarray, draws: np.ndarray
 ) -> tuple[dict[str, float], pd.DataFrame, pd.DataFrame]:
-    """The commonest draw is the prediction, and a level's share of the draws is its score."""
+    """Score the imputations of a discrete column. Also return a confusion matrix and ROC curve.
+
+    The commonest draw is the prediction, and a level's share of the draws is its score.
+    """
     from sklearn import metrics
 
     size = column.level_count

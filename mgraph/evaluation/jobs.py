@@ -43,14 +43,15 @@ def cluster(scheduler: Any) -> Iterator[None]:
 def run_jobs(
     job: Callable[[Item], Output], items: Iterable[Item], n_jobs: int | None, seconds: float
 ) -> Generator[Output, None, None]:
-    """Yield each item's output, in order. `seconds` is a guess at all the work."""
+    """Yield each item's output, in order. `seconds` estimates the time of all jobs on one core."""
     import joblib
 
     backend, chosen = joblib.parallel.get_active_backend()
     is_local = isinstance(backend, joblib.parallel.LokyBackend)
     if n_jobs is None:
         n_jobs = chosen or (1 if is_local and seconds < WORTH_WORKERS else -1)
-    # An argument would be stored on one Dask worker, and lost with it. A function is not.
+    # The table travels inside the function. As an argument, Dask would store it on one worker,
+    # and lose it if that worker died.
     calls = (joblib.delayed(functools.partial(job, item))() for item in items)
     outputs = joblib.Parallel(n_jobs, return_as="generator", batch_size=1)(calls)
     try:

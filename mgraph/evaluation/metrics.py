@@ -12,7 +12,7 @@ from mgraph.graph.knowledge import Knowledge
 
 @dataclass(frozen=True)
 class Scores:
-    """A precision or recall with nothing to count is NaN."""
+    """The errors of a learned graph. A precision or recall with nothing to count is NaN."""
 
     #: The pairs whose edge differs in presence or in marks.
     shd: int

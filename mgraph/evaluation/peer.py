@@ -1,4 +1,4 @@
-"""Running causal-learn's searches on a DataFrame."""
+"""Running causal-learn's searches on a DataFrame, so that a benchmark can compare with them."""
 
 import contextlib
 import io
@@ -11,7 +11,7 @@ from mgraph.graph.graph import Edge, read_causal_learn
 
 
 def causal_learn(data: pd.DataFrame, alpha: float, search: str = "pc") -> list[Edge]:
-    """Its "pc" or "fci", with test-wise deletion if cells are missing, or its "mvpc".
+    """Run its "mvpc", or its "pc" or "fci" with test-wise deletion if cells are missing.
 
     The edges are returned as a list, since they may form a cycle, which no `Graph` can hold.
     """

@@ -1,4 +1,8 @@
-"""How the graph changes with the analyst's choices, and with what no test can show."""
+"""How the graph changes with the analyst's choices, and with what no test can show.
+
+`sweep` repeats the search over levels of the tests and strategies. `self_masking` repeats it with
+one column's imputations shifted, as if that column caused its own missingness.
+"""
 
 import functools
 import itertools
@@ -187,7 +191,10 @@ class Shifted:
 def _marks_by_setting(
     frame: pd.DataFrame, settings: dict[Any, dict], scheduler: Any, options: dict[str, Any]
 ) -> pd.DataFrame:
-    """A row for each pair that is an edge somewhere. A gap is empty text."""
+    """Search under each setting, and tabulate the marks of each pair that is ever an edge.
+
+    The mark is empty text under a setting that gives the pair no edge.
+    """
     first, *others = settings.values()
     with cluster(scheduler):
         started, results = time.monotonic(), [discover(frame, **options | first)]

@@ -25,7 +25,7 @@ from mgraph.graph.graph import reverse
 from mgraph.io.frames import as_frame
 from mgraph.result.result import MARK_COLUMNS, STABILITY_COLUMNS, Result
 
-SHARE = 1 - 1 / math.e
+DISTINCT_SHARE = 1 - 1 / math.e
 IMPUTATIONS = 6
 """Each resample is imputed this often, unless `m` is given. The resamples average the noise."""
 
@@ -83,13 +83,15 @@ def stability(data: Any, *, resamples: int = 100, scheduler: Any = None, **optio
 
 @dataclass(frozen=True)
 class _Resample:
+    """The job that searches one resample, given its number and the seconds that are left."""
+
     frame: pd.DataFrame
     options: dict[str, Any]
     seed: int
 
     @classmethod
     def repeating(cls, result: Result, frame: pd.DataFrame, given: dict[str, Any]) -> "_Resample":
-        """The search and the kinds stay as they were, so that all resamples mean the same marks."""
+        """Keep the result's search and kinds, so that a mark means the same in every resample."""
         kinds = {name: kind for name, kind in result.kinds.items() if name not in result.set_aside}
         options = given | {"search": result.options["search"], "kinds": kinds}
         if "m" in result.options:
@@ -99,7 +101,7 @@ class _Resample:
 
     @property
     def rows(self) -> int:
-        return round(SHARE * len(self.frame))
+        return round(DISTINCT_SHARE * len(self.frame))
 
     def __call__(self, item: tuple[int, float]) -> Marks:
         number, seconds = item
@@ -122,6 +124,7 @@ class _Resample:
 
 
 def _with_frequencies(result: Result, found: list[Marks], job: _Resample) -> Result:
+    """Add to the result the share of resamples in which each pair had each mark."""
     edges = [(a, b, mark) for a, b, mark in result.edges[["source", "target", "mark"]].values]
     # A pair is read as the result's edge is, or else in order of name.
     counts: dict[tuple[Name, Name], Counter[str]] = defaultdict(Counter)

@@ -23,7 +23,10 @@ from mgraph.graph.separation import Digraph, reachable
 
 @dataclass(frozen=True, repr=False)
 class Adjustment:
-    """True if there is a valid set, even an empty one. If false, `reason` says why."""
+    """A set of columns to adjust for, or the reason why there is none.
+
+    It is true if there is a valid set, even an empty one.
+    """
 
     _columns: tuple[Node, ...] = ()
     reason: str | None = None
@@ -35,7 +38,7 @@ class Adjustment:
 
     @property
     def columns(self) -> list[Node]:
-        """Raises if there is no valid set, so that it is never taken for the empty one."""
+        """The set. If there is none, this raises, so that it is never taken for the empty set."""
         if not self:
             raise MGraphError(repr(self))
         return list(self._columns)
@@ -165,7 +168,7 @@ class _Question:
                 self.forbidden.update(paths)
 
     def obstacle(self, held: Collection[Node]) -> str | None:
-        """Why no set that holds `held` can be valid, if that shows before any path is blocked."""
+        """Say why no set that includes `held` can be valid, whichever paths it blocks."""
         members, graph = self.members, self.members.graph
         for node in (self.x, self.y):
             if node in graph.unjudged.set_aside:
@@ -191,20 +194,25 @@ class _Question:
         return None
 
     def _selection_edge(self) -> list[Node]:
-        """The ends of a --- or --o edge of a MAG or PAG that has any link to x or y."""
+        """Find a --- or --o edge of a MAG or PAG that is connected to x or y, and give its ends."""
         marks, untested = self.members.marks, self.members.untested
         linked = reachable([self.x, self.y], lambda node: [*marks[node], *untested[node]])
         edges = [[a, b] for a in linked for b, mark in marks[a].items() if mark in ("---", "--o")]
         return min(edges, key=str, default=[])
 
     def back_door_graph(self, given: Collection[Node]) -> tuple[Digraph, list[Node]]:
-        """The graph without the first edges of causal paths, and the nodes in doubt."""
+        """Return the graph without the first edges of causal paths, and the nodes in doubt.
+
+        A node is in doubt if its open marks can be settled in ways that differ in their
+        separations.
+        """
         parents, doubtful = self.members.representative([self.x, self.y, *given])
         for first in self.causal:
             parents[first].remove(self.x)
         return Digraph(parents), doubtful
 
     def explain(self, path: list[Node], doubtful: list[Node]) -> str:
+        """Say in words that this non-causal path cannot be blocked."""
         shown = self.members.format_path([node for node in path if node in self.members.marks])
         reason = f"The usable columns cannot block {shown} along with all other non-causal paths."
         if doubtful:

@@ -92,10 +92,7 @@ def is_m_separated(graph: Graph, x: Any, y: Any, given: Any = ()) -> bool:
 
 
 def canonical_dag(graph: Graph) -> tuple[Digraph, list[Edge]]:
-    """A DAG with the separations of an ancestral graph, and its selection variables.
-
-    Each --- edge becomes a node of its own: a selected effect of its two ends.
-    """
+    """Return a DAG with the separations of an ancestral graph, and its selection variables."""
     directed = with_common_causes(graph)
     parents: dict[Node, list[Node]] = {node: directed.parents(node) for node in directed.nodes}
     selection = [edge for edge in graph.edges if edge.mark == "---"]

@@ -1,4 +1,9 @@
-"""A graph whose edges carry a mark at each end: a DAG, a CPDAG or a PAG."""
+"""A graph whose edges carry a mark at each end: a DAG, a CPDAG, a MAG or a PAG.
+
+An edge is written as three characters, such as ``o->``. The first is the mark at its source and the
+last the mark at its target: a tail (-), an arrowhead (< or >) or a circle (o, for unknown).
+Results, file formats and figures all use this one class.
+"""
 
 import graphlib
 from collections.abc import Iterable, Sequence
@@ -27,12 +32,12 @@ class Edge(NamedTuple):
 
 
 def reverse(mark: str) -> str:
-    """The same edge, read from its other end."""
+    """Return the mark of the same edge, read from its other end."""
     return mark[::-1].translate(_MIRROR)
 
 
 def find_cycle(arrows: Iterable[tuple[Node, Node]]) -> list[Node]:
-    """A directed cycle, from a node back to itself; empty if there is none."""
+    """Return a directed cycle as a path from a node back to itself, or [] if there is none."""
     sorter: graphlib.TopologicalSorter[Node] = graphlib.TopologicalSorter()
     for source, target in arrows:
         sorter.add(target, source)
@@ -264,7 +269,7 @@ class Graph:
 
 
 def stated_kind(graph: Graph, word: object) -> str | None:
-    """The kind that another program's `word` names, if that kind can hold the graph's marks."""
+    """Return the kind of graph that another program's `word` names, if it fits these marks."""
     kind = str(word).lower()
     kind = "cpdag" if kind == "pdag" else kind
     return kind if kind in graph.kinds_that_fit() else None
@@ -275,6 +280,7 @@ def check_kind(graph: Graph, kind: str) -> None:
 
 
 def check_marks(graph: Graph, allowed: Sequence[str], need: str) -> None:
+    """Refuse a graph with any other mark. `need` begins the message, as in "mag needs a DAG"."""
     if not isinstance(graph, Graph):
         raise MGraphError(f"{need}, as an mgraph.Graph, not a {type(graph).__name__}.")
     for source, target, mark in graph.edges:

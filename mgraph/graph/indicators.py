@@ -1,4 +1,7 @@
-"""Nodes, and the two that an m-graph adds for each incomplete variable."""
+"""The types of node, including the two that an m-graph adds for each incomplete variable X.
+
+The indicator R_X is 1 where X is missing. The proxy X* is what the table holds in its place.
+"""
 
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
@@ -28,5 +31,5 @@ class Proxy:
 
 
 def in_order(nodes: Iterable[Node]) -> tuple[Node, ...]:
-    """Variables by name, then indicators, so that no answer depends on the order of the input."""
+    """Sort variables by name, and then indicators, so that the input's order cannot matter."""
     return tuple(sorted(nodes, key=lambda node: (isinstance(node, Indicator), str(node))))

@@ -1,4 +1,8 @@
-"""What is known before the data: time order, and edges that must or must not be there."""
+"""What is known before the data: time order, and edges that must or must not be there.
+
+The user states it by name, as a `Knowledge`, which refuses contradictions at once. A search reads
+it by column position, as `Constraints`.
+"""
 
 import itertools
 from collections.abc import Iterable, Mapping, Sequence
@@ -79,7 +83,8 @@ class Knowledge:
             raise MGraphError(f"{cause} --> {effect} is both required and forbidden.")
         if cycle := find_cycle(self.required):
             raise MGraphError(f"The required edges form a cycle: {' --> '.join(map(str, cycle))}.")
-        # A fence after each tier turns a required path that runs back in time into a cycle.
+        # An extra node, a fence, follows each tier and precedes the next. A required path that
+        # runs back in time then closes a cycle through a fence.
         fences = [object() for _ in range(len(self.tiers) + 1)]
         order: list[tuple[object, object]] = list(itertools.pairwise(fences))
         for name, tier in self.tier_of.items():

@@ -1,9 +1,10 @@
 """What may be true in the DAGs or MAGs that a partly oriented graph stands for: its members.
 
-The members of a proper CPDAG or PAG share their separations, so one of them can answer for all.
-A learned graph may have marks that no perfect search would leave, and pairs that were never
-tested. There, all readings of the open marks are laid over each other. What is separated in that
-union is separated in each reading.
+Adjustment needs answers that hold in all of them. The members of a proper CPDAG or PAG share their
+separations, so one of them can answer for all. But a learned graph may have marks that no perfect
+search would leave, and pairs that were never tested. Each way of settling those is called a
+reading, and the arrows of all readings are put into one graph. What is separated in that union is
+separated in each reading.
 """
 
 import itertools
@@ -52,7 +53,7 @@ class Members:
         return f"{path[0]}{''.join(steps)}"
 
     def possible_descendants(self, start: Node, barred: Collection[Node]) -> dict[Node, list[Node]]:
-        """Each node that a directed path from `start` may reach, with such a path."""
+        """Map each node that a directed path from `start` may reach to one such path."""
         paths = {start: [start]}
         waiting, seen = deque([[start]]), set()
         while waiting:
@@ -90,9 +91,10 @@ class Members:
         return not self.has_latents
 
     def representative(self, nodes: list[Node]) -> tuple[dict[Node, list[Node]], list[Node]]:
-        """Parents whose separations among `nodes` hold in every member, and the nodes in doubt.
+        """Return each node's parents in one graph that can answer for all, and the nodes in doubt.
 
-        Only the ancestors of `nodes` bear on their separations, so doubts elsewhere are ignored.
+        A separation among `nodes` in that graph holds in every member. Only the ancestors of
+        `nodes` bear on their separations, so doubts elsewhere are ignored.
         """
         union = self._parents(every_reading=True)
         relevant = Digraph(union).ancestors(nodes).intersection(self.marks)
@@ -100,6 +102,7 @@ class Members:
         return union if doubtful else self._parents(every_reading=False), doubtful
 
     def _parents(self, *, every_reading: bool) -> dict[Node, list[Node]]:
+        """Return each node's parents in one member, or in the union of all readings."""
         parents: dict[Node, list[Node]] = {node: [] for node in self.marks}
         may_hide = every_reading and self.has_latents
         confounded = ("<->", "o->", "o-o", UNTESTED) if may_hide else ("<->",)

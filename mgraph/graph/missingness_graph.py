@@ -339,7 +339,7 @@ class MGraph:
 
 
 def with_latents(graph: Graph, latent: Iterable[Node] = ()) -> MGraph:
-    """`graph` as an m-graph. Its `Indicator` nodes say which variables are incomplete."""
+    """Turn a graph into an m-graph. Its `Indicator` nodes say which variables are incomplete."""
     incomplete = [node.variable for node in graph.nodes if isinstance(node, Indicator)]
     return MGraph(
         graph.edges,

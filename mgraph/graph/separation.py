@@ -32,7 +32,7 @@ def reachable(starts: Iterable[State], steps: Callable[[State], Iterable[State]]
 def checked_query(
     x: object, y: object, given: object, known: Collection[Node]
 ) -> tuple[list[Node], list[Node], set[Node]]:
-    """A caller's three arguments, each a node or a list of nodes, as disjoint sets of `known`."""
+    """Turn x, y and `given`, each a node or a list, into disjoint collections of known nodes."""
     xs, ys, zs = as_list(x), as_list(y), as_list(given)
     check_known("node", xs + ys + zs, known)
     for node in set(xs) & set(ys) | {*xs, *ys} & set(zs):
@@ -41,7 +41,10 @@ def checked_query(
 
 
 class Digraph:
-    """Arrows laid out for many queries. `parents` has a key for every node."""
+    """A directed graph as lists of parents and children, which makes repeated queries quick.
+
+    `parents` has a key for every node. Cycles are allowed.
+    """
 
     def __init__(self, parents: dict[Node, list[Node]]) -> None:
         self.parents = parents
@@ -55,7 +58,7 @@ class Digraph:
         return reachable(nodes, self.parents.__getitem__)
 
     def reached(self, sources: Iterable[Node], given: Collection[Node]) -> set[Node]:
-        """The nodes at which an open path from `sources` ends (Shachter's Bayes ball)."""
+        """Return the nodes at which an open path from `sources` ends (Shachter's Bayes ball)."""
 
         def steps(state: tuple[Node, bool]) -> list[tuple[Node, bool]]:
             node, from_child = state
@@ -110,7 +113,7 @@ class Digraph:
 
 
 class Dag(Digraph):
-    """The DAG of a `Graph`. Undirected edges are oriented as `_extension` says."""
+    """A DAG in a `Graph`'s equivalence class: each undirected edge is given a direction."""
 
     def __init__(self, graph: Graph) -> None:
         super().__init__(_extension(graph))

@@ -4,7 +4,7 @@ A bidirected edge becomes a latent common cause. Undirected edges are oriented w
 collider, since all such DAGs have the same d-separations. Where that cannot be done, or a mark is
 a circle, the connected variables get one latent cause in place of their edges. That allows them
 any joint law, and keeps what the graph says of the indicators. A pair that a search could not test
-is joined in every way, so that no separation rests on its gap.
+gets arrows both ways and a latent cause, so that no separation rests on its lack of an edge.
 """
 
 from collections.abc import Collection, Iterable
@@ -26,10 +26,11 @@ class CommonCause:
 
 
 class AnyLaw(CommonCause):
-    """A latent variable that stands for whatever joins its effects."""
+    """A latent cause that allows its effects any joint distribution, in place of their edges."""
 
 
 def with_common_causes(graph: Graph) -> Graph:
+    """Replace each bidirected edge by a latent variable that causes both of its ends."""
     edges = []
     for edge in graph.edges:
         ends = edge[:2]
@@ -67,7 +68,7 @@ class Structure:
         self.dag = self.with_untested(Dag(self._without(open_edges)) if self.doubt else dag)
 
     def with_untested(self, dag: Dag) -> Digraph:
-        """All readings of the untested pairs laid over each other, which makes cycles."""
+        """Join each untested pair in every possible way at once. The result has cycles."""
         parents = {node: list(some) for node, some in dag.parents.items()}
         for a, b in self.unjudged.untested:
             cause = AnyLaw(frozenset((a, b)))
@@ -84,7 +85,7 @@ class Structure:
         return [b for b in self.graph.neighbours(a) if self.graph.mark(a, b) == "---"]
 
     def _without(self, open_edges: list[Edge]) -> Graph:
-        """The graph with any law on each connected part that holds one of `open_edges`."""
+        """Replace the edges of each connected part that has an open edge by one latent cause."""
         import networkx as nx
 
         edges = self.graph.edges

@@ -1,4 +1,9 @@
-"""What a search could not judge, and so what its graph must not be taken to say."""
+"""What a search could not judge, and so what its graph must not be taken to say.
+
+A pair with no edge usually means independence. That is not so if the pair could not be tested, or
+if one of its columns was set aside. A learned graph carries this record, so that adjustment sets
+and recoverability do not rest on such pairs.
+"""
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
@@ -9,7 +14,7 @@ from mgraph.graph.indicators import Indicator, Node, in_order
 
 @dataclass(frozen=True)
 class Unjudged:
-    """The fields are those of a result. A graph that is written by hand has none."""
+    """Most fields are as in `Result`. They are all empty for a graph that is written by hand."""
 
     untested: Collection[tuple[Node, Node]] = ()
     set_aside: Mapping[Node, str] = field(default_factory=dict)
@@ -37,7 +42,7 @@ class Unjudged:
         return not names.isdisjoint(self.set_aside) or any(map(names.issuperset, self.untested))
 
     def obstacle(self, nodes: Iterable[Node], incomplete: Collection[Node]) -> str | None:
-        """Why the rows that hold all of `nodes` may not stand for the others."""
+        """Say why the rows in which all of `nodes` are observed may not represent the others."""
         names = _columns(nodes)
         if names.isdisjoint(incomplete):
             return None

@@ -63,7 +63,7 @@ def little_test(table: Table, derivations: Sequence[Derivation], seed: int) -> M
         rows = np.random.default_rng(seed).choice(rows, MOST_ROWS, replace=False)
         text = f"It used a random {MOST_ROWS:,} rows."
         notes.append(Note("mcar-sampled", text))
-    columns = _modelled(table, derivations, rows, notes)
+    columns = _compared_columns(table, derivations, rows, notes)
     if not columns:
         return not_made(f"No column has {MIN_OBSERVED} observed values.")
     incomplete = as_incomplete_table(columns)
@@ -92,7 +92,7 @@ def little_test(table: Table, derivations: Sequence[Derivation], seed: int) -> M
     )
 
 
-def _modelled(
+def _compared_columns(
     table: Table, derivations: Sequence[Derivation], rows: np.ndarray, notes: list[Note]
 ) -> list[Column]:
     """The columns whose means are compared. The others still help to define the patterns."""
@@ -121,6 +121,7 @@ def _modelled(
 
 
 def _groups(features: np.ndarray, masks: np.ndarray) -> Iterator[_Group]:
+    """Split the rows by their pattern of missingness, and keep the features that each observes."""
     _, pattern = np.unique(np.packbits(masks, axis=0).T, axis=0, return_inverse=True)
     order = np.argsort(pattern.ravel(), kind="stable")
     for cells in np.split(features[order], np.cumsum(np.bincount(pattern.ravel()))[:-1]):

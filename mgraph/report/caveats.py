@@ -1,4 +1,8 @@
-"""What a result assumes, and what it left open."""
+"""What a result assumes, and what it left open, in the words of the HTML report.
+
+The assumptions follow from the search, the test and the strategy that were used. The caveats list
+the pairs and columns about which the graph says less than it seems to.
+"""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -8,9 +12,9 @@ from mgraph.report.methods import incomplete_columns
 from mgraph.report.wording import determinations, listed
 from mgraph.result.result import Result
 
-_COUNTING = {"gsq", "chisq", "multinomial", "oracle"}
-_SMOOTH = {"rcot", "kci"}
-_INDICATORS = (
+_NONPARAMETRIC = {"gsq", "chisq", "multinomial", "oracle"}
+_KERNEL_TESTS = {"rcot", "kci"}
+_INDICATORS_CAUSE_NOTHING = (
     "Being missing causes no variable and no other missingness, and an independence among the "
     "observed rows holds among the hidden ones too."
 )
@@ -33,13 +37,13 @@ def assumptions(result: Result) -> Iterator[str]:
     else:
         yield "No hidden variable causes two of the columns, and nothing selects the rows by them."
     model = options.get("test") or options["score"]
-    if model in _SMOOTH:
+    if model in _KERNEL_TESTS:
         yield "Relations between numbers are smooth."
-    elif "score" in options and model not in _COUNTING:
+    elif "score" in options and model not in _NONPARAMETRIC:
         yield "Relations between numbers are roughly linear, or monotone where ranks were scored."
     elif "fisherz" in model or model == "mixed":
         yield "Relations between numbers are roughly linear. One that is U-shaped can be missed."
-    elif model not in _COUNTING:
+    elif model not in _NONPARAMETRIC:
         yield f"The test “{model}” is valid for these data."
     if result.knowledge.names:
         yield "The background knowledge is right."
@@ -51,7 +55,7 @@ def assumptions(result: Result) -> Iterator[str]:
     if options["missing"] == "impute":
         yield from (note for note in result.notes if note.code == "imputer-assumptions")
     elif not only_deletes:
-        yield from (_INDICATORS, _NO_SELF_MASKING)
+        yield from (_INDICATORS_CAUSE_NOTHING, _NO_SELF_MASKING)
     elif options["search"] == "fci":
         yield "No missingness causes another. The marks describe the complete rows."
     else:
@@ -66,7 +70,7 @@ def caveats(result: Result) -> list[Caveat]:
     found = [
         Caveat(
             "Untested pairs",
-            "No test could judge them. The graph shows no edge, but that is no evidence of a gap.",
+            "No test could judge them. The graph shows no edge, but they may still be dependent.",
             [f"{a} and {b}" for a, b in result.untested],
         ),
         Caveat(

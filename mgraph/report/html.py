@@ -28,6 +28,8 @@ OFTEN = 0.5
 
 
 class Picture(NamedTuple):
+    """A figure as inline SVG, or the reason why it is left out."""
+
     svg: str = ""
     #: In pixels.
     width: int = 0
@@ -60,7 +62,7 @@ def write_report(result: Result, path: FilePath) -> None:
 
 
 def result_html(result: Result) -> str:
-    """The graph and its caveats, with no script and no style that could reach the notebook's."""
+    """Show the graph and its caveats, with no script or style that could affect the notebook."""
     return _render("fragment.html", result)
 
 
@@ -88,6 +90,7 @@ def _picture(plot: Callable[[Result], Sheet], result: Result) -> Picture:
 
 
 def _near_misses(result: Result) -> list[dict[str, Any]]:
+    """List the pairs that have no edge in the result, but had one in many resamples."""
     if result.stability is None:
         return []
     often = result.stability[result.stability["adjacency"] >= OFTEN]

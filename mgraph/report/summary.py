@@ -1,4 +1,8 @@
-"""A result as plain text."""
+"""A result as plain text, which is what `print(result)` and the command line show.
+
+The findings come first, and then the warnings. Conflicts and routine notes can run to dozens of
+lines, so they are only counted unless the user asks for details.
+"""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -56,7 +60,7 @@ def summarise(result: Result, details: bool = False) -> str:
 
 
 def routine(result: Result) -> list[Note]:
-    """The notes that are no warnings."""
+    """Return the notes that are not warnings."""
     return [note for note in result.notes if note.severity != "warning"]
 
 
@@ -67,6 +71,7 @@ def routine_counts(result: Result) -> str:
 
 
 def heading(result: Result) -> list[str]:
+    """Describe the table and the method, and say if the search was cut short."""
     options, cells = result.options, result.rows * len(result.kinds)
     kinds = Counter(kind for name, kind in result.kinds.items() if name not in result.set_aside)
     counts = [f"{count} {kind}" for kind, count in kinds.most_common()]
@@ -116,6 +121,7 @@ def _section(title: str, lines: Sequence[str], count: int | None = None) -> list
 
 
 def _shortened(title: str, lines: Sequence[str], attribute: str) -> list[str]:
+    """Make a section of the first lines only, and name the attribute that holds them all."""
     rest = len(lines) - LONGEST_LIST
     more = [f"and {rest} more, in the result's `{attribute}`"] if rest > 0 else []
     return _section(title, [*lines[:LONGEST_LIST], *more], len(lines))

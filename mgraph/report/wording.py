@@ -12,7 +12,7 @@ def counted(count: int, noun: str) -> str:
 
 
 def percent(share: float, decimals: int = 1) -> str:
-    """Never rounded to none or to all."""
+    """Write a share as a percentage, never rounding it to 0% or to 100%."""
     least = 0.01 / 10**decimals
     if share in (0, 1):
         return f"{share:.0%}"
@@ -22,6 +22,7 @@ def percent(share: float, decimals: int = 1) -> str:
 
 
 def listed(items: Iterable[object]) -> str:
+    """Join items as in "a, b and c"."""
     *others, last = map(str, items)
     return f"{', '.join(others)} and {last}" if others else last
 
@@ -35,11 +36,12 @@ def p_value(p: float) -> str:
 
 
 def printable(line: str) -> str:
-    """A column's name must not send control codes to a terminal."""
+    """Escape control codes, which a column's name must not send to a terminal."""
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in line)
 
 
 def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+    """Pad the cells of a table so that its columns line up in a terminal."""
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
     return [
         "  ".join(cell + " " * (width - cell_len(cell))
@@ -52,4 +54,5 @@ def determinations(
     derived: Mapping[Name, Iterable[Iterable[Name]]],
     join: Callable[[Iterable[Name]], str] = with_commas,
 ) -> list[str]:
+    """Write a line for each derived column, with the sets of columns that determine it."""
     return [f"{n} is determined by {'; or by '.join(map(join, derived[n]))}" for n in derived]

@@ -1,4 +1,7 @@
-"""Who descends from whom, kept up to date as arrows are added."""
+"""Which nodes are ancestors of which, kept up to date as arrows are added.
+
+Orientation asks before every arrow whether it would close a cycle. This answers without a search.
+"""
 
 
 class Ancestry:
@@ -12,7 +15,7 @@ class Ancestry:
         return bool(self._ancestors[node] >> ancestor & 1)
 
     def gaining(self, cause: int, effect: int) -> set[int]:
-        """The nodes that would gain ancestors from this arrow."""
+        """Return the nodes that would gain ancestors from the arrow cause --> effect."""
         found, waiting, new = set(), [effect], self._ancestors[cause]
         while waiting:
             if (node := waiting.pop()) not in found and new & ~self._ancestors[node]:

@@ -1,4 +1,9 @@
-"""The conditioning sets to try for each pair, the likeliest to separate it first."""
+"""The conditioning sets to try for each pair, the likeliest to separate it first.
+
+The search stops at the first set that separates a pair, so a good order saves most of the tests. A
+pair (x, y) has two sides, one for each end. The pool of a side is the neighbours of that end, and
+the conditioning sets are subsets of a pool.
+"""
 
 import functools
 import math
@@ -14,10 +19,11 @@ class _Pools(NamedTuple):
 
     starts: np.ndarray
     members: np.ndarray
-    promise: np.ndarray
+    priority: np.ndarray
     #: How many of each side's best members have been put in order. Most sides need only a few.
     ranked: np.ndarray
-    #: For the second side of a pair, the end that led. Sets that it offers too are left to it.
+    #: For the second side of a pair, the end of the first side, and else -1. A set that lies among
+    #: the neighbours of that end is skipped, since the first side tries it.
     leader: np.ndarray
 
 
@@ -84,11 +90,12 @@ def _gather(
                     if neighbours[node, other]:
                         listed[node, found] = other
                         found, ties = found + 1, ties + strength[node, other]
-                # Which side leads is settled by evidence, so that renaming changes nothing.
+                # The end with fewer neighbours goes first. The strengths break ties, and not the
+                # positions, so that the order of the columns changes nothing.
                 degree[node], weight[node] = found, found + ties / (1 + ties)
             total += degree[node]
 
-    starts, members, promise = (
+    starts, members, priority = (
         np.empty(2 * count + 1, np.int64),
         np.empty(total, np.int32),
         np.empty(total),
@@ -103,10 +110,10 @@ def _gather(
             member = listed[near, index]
             if member != far and not (barred[member, near] and barred[member, far]):
                 members[filled] = member
-                promise[filled] = (strength[near, member] + 0.01) * (strength[far, member] + 0.01)
+                priority[filled] = (strength[near, member] + 0.01) * (strength[far, member] + 0.01)
                 filled += 1
         starts[side + 1], ranked[side], leader[side] = filled, 0, -1 if side < count else far
-    return starts, members, promise, ranked, leader
+    return starts, members, priority, ranked, leader
 
 
 @kernel
@@ -121,6 +128,7 @@ def _list_subsets(
     questions: np.ndarray,
     pair_of: np.ndarray,
 ) -> int:
+    """Write the questions and their pairs into the last two arrays, and return their number."""
     count = 0
     for index in range(len(sides)):
         side = sides[index]
@@ -143,16 +151,19 @@ def _list_subsets(
 
 @leaf
 def _ranked_member(pools: _Pools, side: int, position: int) -> int:
-    """A selection sort, taken only as far as it is needed. Ties go to the earlier column."""
-    members, promise, first = pools.members, pools.promise, pools.starts[side]
+    """Return a pool's member of this rank, by a selection sort that goes no further than that.
+
+    Ties go to the earlier column.
+    """
+    members, priority, first = pools.members, pools.priority, pools.starts[side]
     while pools.ranked[side] <= position:
         best = place = first + pools.ranked[side]
         for other in range(place + 1, pools.starts[side + 1]):
-            if promise[other] > promise[best] or (
-                promise[other] == promise[best] and members[other] < members[best]
+            if priority[other] > priority[best] or (
+                priority[other] == priority[best] and members[other] < members[best]
             ):
                 best = other
         members[place], members[best] = members[best], members[place]
-        promise[place], promise[best] = promise[best], promise[place]
+        priority[place], priority[best] = priority[best], priority[place]
         pools.ranked[side] += 1
     return members[first + position]

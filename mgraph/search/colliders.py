@@ -30,6 +30,8 @@ MOST_TRIPLES = 1_000_000
 
 
 class Verdicts(NamedTuple):
+    """Whether each unshielded triple is a collider, and how strong the evidence is."""
+
     #: Rows of (x, middle, y).
     triples: np.ndarray
     #: Neither is set for an ambiguous triple.
@@ -50,7 +52,7 @@ class Verdicts(NamedTuple):
 
 
 class _Votes:
-    """Tallies each triple's conditioning sets: row 0 those without its middle, row 1 with it."""
+    """A tally of each triple's conditioning sets: row 0 without its middle, and row 1 with it."""
 
     def __init__(self, pair_of: np.ndarray, middles: np.ndarray, alpha: float) -> None:
         self.pair_of, self.middles, self.alpha = pair_of, middles, alpha
@@ -72,7 +74,7 @@ class _Votes:
 def judge_triples(skeleton: Skeleton, ask: Ask, rule: str) -> Verdicts:
     """Find the unshielded triples, test their ends again, and apply `rule` to each."""
     evidence, pair_at = skeleton.evidence, skeleton.pair_at
-    # An untested pair is not a found gap, so it shields its triples.
+    # An untested pair may have an edge, so its triples do not count as unshielded.
     apart = ~skeleton.joined & ~skeleton.undecided
     triples = _unshielded(skeleton, apart)
     pair_of = pair_at[triples[:, 0], triples[:, 2]].astype(int)
@@ -109,7 +111,7 @@ def judge_triples(skeleton: Skeleton, ask: Ask, rule: str) -> Verdicts:
 
 
 def _unshielded(skeleton: Skeleton, apart: np.ndarray) -> np.ndarray:
-    """Each (x, middle, y) with x < y apart, in order of the middle."""
+    """List the unshielded triples (x, middle, y) with x < y, in order of the middle."""
     middles, ends = np.nonzero(skeleton.neighbours)
     starts, stops = np.arange(1, len(ends) + 1), np.searchsorted(middles, middles, side="right")
     count, found = (stops - starts).sum(), [np.empty((0, 3), int)]
@@ -123,13 +125,14 @@ def _unshielded(skeleton: Skeleton, apart: np.ndarray) -> np.ndarray:
 
 
 def _ranges(starts: np.ndarray, stops: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The ranges end to end: the range that each entry is from, and the entry."""
+    """Concatenate ranges of integers. Return the range that each entry is from, and the entry."""
     lengths = stops - starts
     owners = np.repeat(np.arange(len(starts)), lengths)
     return owners, np.arange(len(owners)) + (stops - np.cumsum(lengths))[owners]
 
 
 def _try_sets(skeleton: Skeleton, ask: Ask, pairs: np.ndarray, votes: _Votes | None) -> None:
+    """Test the pairs given ever larger sets. With no `votes`, stop at the first that separates."""
     evidence = skeleton.evidence
     largest = np.zeros(len(evidence.p), np.int16)
     largest[pairs] = np.maximum(USUAL_SIZE, (evidence.given[pairs] >= 0).sum(axis=1) + 1)

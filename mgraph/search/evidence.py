@@ -1,4 +1,7 @@
-"""For each pair, the test that came closest to separating it."""
+"""For each pair, the test that came closest to separating it: that with the largest p-value.
+
+It decides whether the pair keeps its edge, and it is what a result shows as evidence.
+"""
 
 import numpy as np
 

@@ -1,4 +1,8 @@
-"""FCI (Spirtes, Meek and Richardson, 1995): PC's skeleton, Possible-D-SEP, and ten rules."""
+"""FCI (Spirtes, Meek and Richardson, 1995), the search that allows for hidden common causes.
+
+It starts from PC's skeleton and colliders. It then tests the doubtful edges given columns beyond
+their neighbours (Possible-D-SEP), judges the colliders again, and applies Zhang's ten rules.
+"""
 
 import functools
 from collections.abc import Callable, Sequence
@@ -64,6 +68,7 @@ class Fci:
         return np.column_stack([triples[:, [0, 2, 1]], given]).astype(np.int32)
 
     def _check(self, verdicts: Verdicts, passes: Confirm) -> Verdicts:
+        """Keep only the colliders that also pass a test given their middle."""
         is_collider = np.zeros_like(verdicts.is_collider)
         chosen, step = np.flatnonzero(verdicts.is_collider), self.skeleton.batch
         for start in in_time(range(0, len(chosen), step)):

@@ -1,4 +1,4 @@
-"""What a search found, by column position."""
+"""What any search hands back, by column position. The API turns it into a `Result`, by name."""
 
 from dataclasses import dataclass
 

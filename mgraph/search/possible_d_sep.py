@@ -42,7 +42,7 @@ def possible_d_sep(pag: Pag, edges: np.ndarray) -> tuple[np.ndarray, np.ndarray]
 
 
 def _by_colliders(pag: Pag, start: int, firsts: set[int], allowed: set[int]) -> set[int]:
-    """The nodes on paths from `start`, through one of `firsts`, that may be all colliders."""
+    """Find the nodes on paths from `start`, via one of `firsts`, that may have only colliders."""
     waiting = [(start, first) for first in firsts & pag.ends[start].keys()]
     untaken: dict[int, set[int]] = {}  # For each node that is reached, the steps on from it.
     while waiting:

@@ -79,7 +79,7 @@ class Skeleton:
 
     @property
     def undecided(self) -> np.ndarray:
-        """The pairs that neither a test nor the knowledge makes an edge or a gap."""
+        """The pairs that no test could judge, and that the knowledge neither requires nor bars."""
         return self.untested & ~self.required & self.offered
 
     @cached_property
@@ -105,6 +105,7 @@ class Skeleton:
         )
 
     def in_groups(self, chosen: np.ndarray, size: int) -> list[np.ndarray]:
+        """Split the pairs into groups whose candidate sets fit in memory."""
         degree = np.count_nonzero(self.neighbours, axis=1).max() if size else 1
         step = max(1, POOL_CELLS // max(degree, 1))
         return [chosen[start : start + step] for start in range(0, len(chosen), step)]
@@ -165,7 +166,7 @@ class Skeleton:
         max_sets: int | None,
         testable: np.ndarray,
     ) -> None:
-        """Ask in growing rounds, since most pairs fall to their first few sets."""
+        """Try the sets in ever larger rounds, since one of the first few separates most pairs."""
         counts = np.minimum(candidates.counts, max_sets or np.iinfo(int).max)
         total, start = counts.sum(dtype=float), 0
         while True:

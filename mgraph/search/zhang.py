@@ -1,8 +1,9 @@
 """FCI's ten orientation rules (Zhang, Artificial Intelligence 2008), and the PAG of a known graph.
 
 Each rule looks at one circle, at b on the edge between a and b, and returns the changes that it
-forces. A star stands for any mark. "Apart" triples must be known non-colliders, so that a triple
-on which the tests disagree forces nothing.
+forces. A star stands for any mark, and two nodes are "apart" if they have no edge. A rule that
+needs a non-collider asks for a known one, so that a triple on which the tests disagree forces
+nothing.
 """
 
 import itertools
@@ -67,7 +68,7 @@ def _rule_4(pag: Pag, a: int, b: int) -> list[Change]:
 
 def _rule_5(pag: Pag, a: int, b: int) -> list[Change]:
     """a o-o b on an uncovered cycle of circles: one arrowhead would run all round, so a --- b."""
-    if pag.mark(a, b) == "o-o" and (a, b) in _onward(
+    if pag.mark(a, b) == "o-o" and (a, b) in _forced_steps(
         pag, a, b, lambda c, d: pag.mark(c, d) == "o-o"
     ):
         return [Change(a, b, TAIL), Change(b, a, TAIL)]
@@ -98,7 +99,7 @@ def _rule_8(pag: Pag, a: int, b: int) -> list[Change]:
 def _rule_9(pag: Pag, a: int, b: int) -> list[Change]:
     """b o-> a beside an uncovered path b, c, … a that may be directed, with c and a apart."""
     if pag.ends[b][a] == ARROW and any(
-        (a, b, c) in pag.non_colliders and a in _led_to(pag, b, c) for c in pag.ends[b]
+        (a, b, c) in pag.non_colliders and a in _path_ends(pag, b, c) for c in pag.ends[b]
     ):
         return [Change(a, b, TAIL)]
     return []
@@ -109,7 +110,7 @@ def _rule_10(pag: Pag, a: int, b: int) -> list[Change]:
     parents = {c for c in pag.ends[a] if pag.is_parent(c, a)}
     if pag.ends[b][a] != ARROW or len(parents) < 2:
         return []
-    firsts = [c for c in pag.ends[b] if c != a and parents & _led_to(pag, b, c)]
+    firsts = [c for c in pag.ends[b] if c != a and parents & _path_ends(pag, b, c)]
     if any((c, b, d) in pag.non_colliders for c, d in itertools.combinations(firsts, 2)):
         return [Change(a, b, TAIL)]
     return []
@@ -120,7 +121,9 @@ RULES: tuple[Rule, ...] = (
 )  # fmt: skip
 
 
-def _onward(pag: Pag, a: int, b: int, allowed: Callable[[int, int], bool]) -> set[tuple[int, int]]:
+def _forced_steps(
+    pag: Pag, a: int, b: int, allowed: Callable[[int, int], bool]
+) -> set[tuple[int, int]]:
     """The steps that a --> b would force in turn by rule 1, among the `allowed` ones."""
 
     def after(step: tuple[int, int]) -> list[tuple[int, int]]:
@@ -130,11 +133,11 @@ def _onward(pag: Pag, a: int, b: int, allowed: Callable[[int, int], bool]) -> se
     return reachable(after((a, b)), after)
 
 
-def _led_to(pag: Pag, a: int, b: int) -> set[int]:
+def _path_ends(pag: Pag, a: int, b: int) -> set[int]:
     """The ends of the uncovered, potentially directed paths that start with a, b."""
     if not pag.may_point(a, b):
         return set()
-    return {b, *(node for _, node in _onward(pag, a, b, pag.may_point))}
+    return {b, *(node for _, node in _forced_steps(pag, a, b, pag.may_point))}
 
 
 def apply_rules(pag: Pag) -> None:

@@ -1,4 +1,7 @@
-"""Resampling by class. A sample is a weight for each row: 0 leaves it out, 2 takes it twice."""
+"""Resampling by class, so that a classifier does not ignore a rare class.
+
+A sample is a weight for each row: 0 leaves the row out, and 2 takes it twice.
+"""
 
 import numpy as np
 

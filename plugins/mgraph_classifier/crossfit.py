@@ -1,4 +1,8 @@
-"""Scores for the training rows that are no better than the scores for new rows."""
+"""Cross-fitting: each training row is scored by classifiers that did not see it.
+
+A classifier is too sure of its own training rows. A calibration that was fitted to those scores
+would not hold for the rows to be imputed.
+"""
 
 from collections.abc import Callable
 
@@ -9,7 +13,7 @@ from mgraph_classifier.learner import Scorer
 
 
 class CrossFit:
-    """Members come in pairs, each fitted to one half of the rows and scoring the other.
+    """An ensemble of members in pairs. Each is fitted to half the rows and scores the rest.
 
     `fit_half` takes a mask of rows. Every class is split evenly.
     """
@@ -29,8 +33,11 @@ class CrossFit:
         return self._mean(x, self.halves)
 
     def scores(self, x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """New rows also get one member of each pair. Both would give less noisy scores than
-        those that were calibrated, and so probabilities that are too flat."""
+        """Score new rows by one member of each pair, as the training rows were.
+
+        Both members would give less noisy scores than those that were calibrated, and so
+        probabilities that are too flat.
+        """
         return self._mean(x, [rng.random(len(x)) < 0.5 for _ in self.pairs])
 
     def _mean(self, x: np.ndarray, halves: list[np.ndarray]) -> np.ndarray:

@@ -16,6 +16,8 @@ CURVE_CANDIDATES = 8
 
 
 class Trees(Learner):
+    """The trees of a forest for one column, which are grown one at a time."""
+
     def __init__(self, variable: mgraph.Variable, count: int, fully_grown: bool = False) -> None:
         self.variable, self.members = variable, count
         self.leaf_rows = 1 if fully_grown else LEAF_ROWS
@@ -51,8 +53,11 @@ class Trees(Learner):
         return tree.fit(x[rows].astype(np.float32), outputs[rows], weights, check_input=False)
 
     def _candidates(self, width: int) -> int:
-        """Predictors to try at a split. The usual square root is too few where most are dummies
-        or irrelevant, and following a curve takes many splits on the same one."""
+        """Return the number of predictors to try at a split.
+
+        The usual square root is too few where most are dummies or irrelevant, and following a curve
+        takes many splits on the same one.
+        """
         fewest = CURVE_CANDIDATES if self.variable.kind == "continuous" else math.isqrt(width)
         return min(width, max(fewest, math.ceil(width / 3)))
 

@@ -7,14 +7,16 @@ import mgraph
 from mgraph_classifier.learner import Learner, Scorer
 
 PRIOR_VARIANCE = 10
-"""Of a slope. It keeps the odds finite where the predictors separate the classes. A tighter
-prior flattens strong predictors, and so loses minority rows where those go missing most."""
+"""The prior variance of a slope, which keeps the odds finite where the predictors separate the
+classes. A tighter prior would flatten strong predictors, and impute too few of a rare class."""
 
 MOST_FREE_SLOPES = 10
 """More predictors than this share the same total variance, or they would fit any rare class."""
 
 
 class Logit(Learner):
+    """A logistic regression whose scores are the probabilities of the classes."""
+
     def fit(
         self, x: np.ndarray, classes: np.ndarray, weights: np.ndarray, rng: np.random.Generator
     ) -> Scorer:

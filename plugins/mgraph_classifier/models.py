@@ -22,7 +22,7 @@ class _ClassModel:
     def _prepare(
         self, x: np.ndarray, y: np.ndarray, rng: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The rows that the classifier learns from, and their classes. Tunes it the first time."""
+        """Choose the rows to learn from, and number their classes. The first call also tunes."""
         counts = np.bincount(y.astype(int))
         common = np.flatnonzero(counts >= MIN_CLASS_ROWS)
         rows = np.isin(y, common)
@@ -39,7 +39,7 @@ class _ClassModel:
 
 
 class Labels(_ClassModel):
-    """The predicted label, with the balancing left in, as in the paper."""
+    """Fills in the predicted class, without undoing the balancing (Kim, Kang and Song, 2015)."""
 
     def fit(self, x: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> None:
         rows, classes = self._prepare(x, y, rng)
@@ -87,7 +87,7 @@ class Draws(_ClassModel):
             held_out = self.learner.log_odds(self.crossfit.held_out(known))
             self.used = informative(held_out, np.eye(classes.max() + 1)[classes], known)
             if len(self.used) == 2:
-                self.used[0] = False  # It mirrors the other.
+                self.used[0] = False  # With two classes, either score determines the other.
             odds = np.empty((len(x), len(self.used)))
             odds[rows] = held_out
             if not rows.all():

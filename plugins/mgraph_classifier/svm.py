@@ -21,8 +21,11 @@ COSTS = (1 / 4, 2, 16)
 
 
 class RadialSVM(Learner):
-    """Labels are tuned for their weighted error. Draws are tuned for the AUC, as recalibration
-    needs a good ranking, and on a rare class every setting makes about the same errors."""
+    """A support vector machine whose kernel width and cost are chosen by cross-validation.
+
+    Labels are tuned for their weighted error. Draws are tuned for the AUC, as recalibration needs a
+    good ranking, and on a rare class every setting makes about the same errors.
+    """
 
     def __init__(self, variable: mgraph.Variable, for_labels: bool) -> None:
         self.variable = variable
@@ -85,7 +88,7 @@ def _accuracy(scores: np.ndarray, classes: np.ndarray, weights: np.ndarray) -> f
 
 
 def _mean_auc(scores: np.ndarray, classes: np.ndarray, weights: np.ndarray) -> float:
-    """Each class against the rest, by the rank-sum formula. It needs no class weights."""
+    """Average the AUC of each class against the rest, by the rank-sum formula."""
     counts = np.bincount(classes)
     own_ranks = stats.rankdata(scores, axis=0)[np.arange(len(classes)), classes]
     wins = np.bincount(classes, own_ranks) - counts * (counts + 1) / 2

@@ -1,8 +1,9 @@
-"""The law of each row's missing cells given its other cells, under a normal model.
+"""The distribution of each row's missing cells (holes) given its others, under a normal model.
 
-Their precision is their own block of the whole precision, so no inverse is needed. Each row has a
-small system to solve, too small for SIMD. So rows with equally many holes are solved side by side,
-one to a lane, and rows with the same holes share a factorisation.
+The precision of the holes is their own block of the whole precision matrix, so no inverse is
+needed. That leaves each row a linear system that is too small for vector instructions (SIMD). So
+rows with equally many holes are solved side by side: each has a position, its lane, on the last
+axis of the arrays. Rows with the same holes share a factorisation.
 """
 
 from typing import Any, NamedTuple
@@ -65,7 +66,11 @@ def _fill(
     rng: np.random.Generator,
     weights: np.ndarray,
 ) -> np.ndarray:
-    """With `weights`, draw no noise, and sum the lower triangles of the conditional covariances."""
+    """Redraw the holes of `features` in place, for a tile of rows at a time.
+
+    Given `weights`, fill in conditional means instead, and return the lower triangle of the
+    weighted sum of the conditional covariances.
+    """
     (mean, precision), holes = parameters, plan.holes
     spread, deviation = np.zeros((len(mean), len(mean))), np.empty((MOST_LANES, len(mean)))
     noise = np.zeros(len(holes) * MOST_LANES)
@@ -99,7 +104,7 @@ def _fill(
                             at = np.uint64(first + lane)
                             spread[holes[i, at], holes[j, at]] += totals[lane] * inverse[i, j, lane]
 
-            # From a lane for each pattern to a lane for each row.
+            # So far each pattern has had one lane. Copy its factor to the lane of each of its rows.
             for i in range(size if patterns < lanes else 0):
                 for j in range(i + 1):
                     for lane in range(lanes - 1, 0, -1):

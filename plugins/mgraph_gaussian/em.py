@@ -17,7 +17,7 @@ class Fit(NamedTuple):
     parameters: Parameters
     iterations: int
     converged: bool
-    #: The share of its distance that each step leaves: the largest share of missing information.
+    #: The rate of convergence, which equals the largest fraction of missing information.
     rate: float
 
 
@@ -27,6 +27,7 @@ def fit_em(
     weights: np.ndarray | None = None,
     start: Parameters | None = None,
 ) -> Fit:
+    """Fit the mean and precision by EM. `weights` on the rows give a bootstrap fit."""
     is_weighted = weights is not None
     weights = np.ones(model.rows) if weights is None else weights / weights.mean()
     roots = np.sqrt(weights)[:, None]
@@ -48,7 +49,7 @@ def fit_em(
         parameters, rate = Parameters(mean, whiten.T @ whiten), min(step / last, 0.999)
         if start is None:
             model.fit_prior(parameters.precision)
-        # What is left is step / (1 − rate), and a standard error 1 / √(rows (1 − rate)).
+        # The limit is step / (1 − rate) away, and a standard error is 1 / √(rows (1 − rate)).
         if step < 1e-10 or (iteration > 2 and step < TOLERANCE * np.sqrt((1 - rate) / model.rows)):
             return Fit(parameters, iteration, True, rate if step > 1e-10 else 0.0)
         if mgraph.should_hurry():

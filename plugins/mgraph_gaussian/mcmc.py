@@ -13,9 +13,9 @@ from mgraph_gaussian.model import OVERSHOOT, NormalModel, check_ridge
 CHAINS = 2
 LEAST_SWEEPS, EM_STEPS = 20, 32
 USUAL_THINNING, MOST_THINNING = 9, 27
-"""A chain that needs more than the usual sweeps between tables gets half, within these bounds."""
+"""A slow chain gets half the sweeps between tables that its rate asks for, within these bounds."""
 AUTOCORRELATION = 0.15
-"""Tables are taken far enough apart that the slowest parameter keeps no more than this."""
+"""Tables are taken far enough apart that no parameter's autocorrelation should exceed this."""
 WORST_R_HAT = 1.3
 """The largest of many R-hats from twenty independent draws comes close to this by chance."""
 

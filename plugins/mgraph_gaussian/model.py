@@ -18,7 +18,10 @@ def check_ridge(ridge: float | None) -> None:
 
 
 class NormalModel:
-    """`ridge` is the prior: that many imaginary rows in which the columns are independent."""
+    """A table as standardised features, under a normal model with a ridge prior.
+
+    The prior is worth `ridge` imaginary rows in which the columns are independent.
+    """
 
     def __init__(self, table: mgraph.IncompleteTable, ridge: float | None) -> None:
         self.table = table
@@ -43,7 +46,7 @@ class NormalModel:
         """Give the imaginary rows only the variance that the other columns leave unexplained.
 
         With its whole variance, they would swamp what is left of a column that others nearly fix.
-        Few rows for the columns seem to explain everything, so there the whole is kept.
+        With few rows for each column, any column seems well explained, so its whole variance stays.
         """
         overfit = (self.width / (self.rows - self._lacking)) ** 2
         left = 1 / precision.diagonal() + self._variance * overfit

@@ -1,4 +1,7 @@
-"""One extra predictor for a tree: a regression's prediction from all the others."""
+"""One extra predictor for a tree: a regression's prediction from all the others.
+
+A small tree cannot add up several causes, but it can split on their sum.
+"""
 
 import numpy as np
 

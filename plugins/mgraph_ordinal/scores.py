@@ -50,7 +50,10 @@ def scores_for(variable: mgraph.Variable, scores: Scores) -> np.ndarray:
 
 
 def note_unused_scores(table: mgraph.IncompleteTable, scores: Scores, ordered: Collection) -> None:
-    """Not an error, since a column that is constant or nearly empty never reaches an imputer."""
+    """Note any scores that are given for no ordered column of the table.
+
+    That is not an error, since a column that is constant or nearly empty never reaches an imputer.
+    """
     for name in scores if isinstance(scores, Mapping) else ():
         try:
             mgraph.check_known("ordinal column", [name], ordered)

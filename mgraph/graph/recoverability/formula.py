@@ -1,4 +1,8 @@
-"""Formulas in the probabilities that an incomplete table shows. Each can print and evaluate."""
+"""Formulas that recover a distribution from the probabilities that an incomplete table shows.
+
+A formula is a tree of products, ratios and sums. Each part can print itself, so that a user can
+check the derivation, and can compute its value on a discrete table.
+"""
 
 import itertools
 from collections.abc import Collection, Iterable
@@ -27,6 +31,7 @@ class Expression(Protocol):
 
 
 def spell(head: Iterable[Node], given: Iterable[Node], zero: Collection[Node] = ()) -> str:
+    """Write the inside of a probability, as in "y | x, R_y=0"."""
     sides = (
         ", ".join(f"{node}=0" if node in zero else str(node) for node in in_order(side))
         for side in (head, given)
@@ -47,7 +52,10 @@ def _multiply(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Probability:
-    """P(head | given), with the indicators of `zero` at 0. Those cover its incomplete variables."""
+    """P(head | given), where the indicators in `zero` are fixed at 0, which means observed.
+
+    The indicator of each of its incomplete variables is in `zero`, so the table shows its value.
+    """
 
     head: frozenset[Node]
     given: frozenset[Node]
@@ -69,7 +77,7 @@ class Probability:
 
 
 class OddsRatioPropensity(Probability):
-    """P(head = 0 | given) for indicators that hide some of `given`, but none its own cause.
+    """P(head = 0 | given), for indicators of variables in `given` that do not mask themselves.
 
     If each X is independent of R_X given all else, the interaction of a set of indicators does not
     vary with their own variables. So each pattern's interaction follows from its observed margin

@@ -1,4 +1,8 @@
-"""The frequencies of a discrete, incomplete table, as arrays with an axis for each node."""
+"""The frequencies of a discrete, incomplete table, on which a formula is evaluated.
+
+Every array has an axis for each node, of length 1 if the values do not vary with that node. So the
+factors of a formula multiply and divide by broadcasting.
+"""
 
 import math
 from collections.abc import Collection, Iterable, Sequence
@@ -53,7 +57,7 @@ class ObservedLaw:
     def mass(
         self, nodes: Collection[Node], zero: Iterable[Node], one: Iterable[Node] = ()
     ) -> np.ndarray:
-        """The weight of each combination of `nodes`, where the indicators have these values."""
+        """Total the weights by the levels of `nodes`, in the rows with these indicators 0 and 1."""
         rows = np.ones(len(self.weights), bool)
         for value, indicators in enumerate((zero, one)):
             for indicator in indicators:
@@ -69,7 +73,7 @@ class ObservedLaw:
         return values.sum(axis=tuple(map(self.nodes.index, over)), keepdims=True)
 
     def as_series(self, values: np.ndarray, nodes: Sequence[Node]) -> pd.Series:
-        """`nodes` are the first of this law's, and the only ones with which `values` vary."""
+        """Label `values` by the levels of `nodes`, which must be its first and only axes."""
         index = pd.MultiIndex.from_product([self.levels[node] for node in nodes], names=nodes)
         return pd.Series(
             np.broadcast_to(values, self._shape(nodes)).flatten(),

@@ -16,7 +16,7 @@ from mgraph.graph.structure import Structure
 
 
 class Path(NamedTuple):
-    """Nodes, and the mark from each to the next. Latents on the way are projected out."""
+    """A path as its nodes and the mark from each to the next. Latents on the way are left out."""
 
     nodes: tuple[Node, ...]
     marks: tuple[str, ...]
@@ -46,7 +46,7 @@ class Projection:
         return reachable(children(cause), lambda n: children(n) if n in latent else ()) - latent
 
     def mark(self, a: Node, b: Node) -> str | None:
-        """An edge from `a` to `b`, if there is one."""
+        """Return the mark of an edge from `a` to `b`, or None if there is no edge."""
         if b in self.children[a]:
             return "-->"
         if a in self.children[b]:
@@ -56,9 +56,9 @@ class Projection:
     def collider_path(
         self, variable: Node, inner: Collection[Node], touching: Collection[Node]
     ) -> Path | None:
-        """A path from X to R_X whose inner nodes are colliders of `inner`.
+        """Find a path from X to R_X whose inner nodes are all colliders, and all in `inner`.
 
-        X or one of them is in `touching`.
+        At least one of X and those colliders must be in `touching`.
         """
         end = Indicator(variable)
         if variable in touching and (mark := self.mark(variable, end)):
@@ -79,7 +79,7 @@ class Projection:
         return None
 
     def criss_cross(self, variables: Collection[Node]) -> Path | None:
-        """Two adjacent variables that hide each other, one's indicator a cause of the other's."""
+        """Find adjacent X and Y where X --> R_Y, Y --> R_X and R_X --> R_Y."""
         for x in in_order(self.structure.incomplete.intersection(variables)):
             r_x = Indicator(x)
             for r_y in in_order(self.children[x] & self.children[r_x]):

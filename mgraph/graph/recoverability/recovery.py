@@ -35,9 +35,9 @@ def find_formulas(graph: Structure, target: Nodes, given: Nodes) -> Iterator[Fou
         if extra in tried:
             continue
         tried.append(extra)
-        if found := _law(graph, target | extra, given):
+        if found := _recover(graph, target | extra, given):
             yield summed(extra, found[0]), found[1]
-        if given and (found := _law(graph, target | given | extra, set())):
+        if given and (found := _recover(graph, target | given | extra, set())):
             yield Ratio(summed(extra, found[0]), summed(extra | target, found[0])), found[1]
 
 
@@ -52,29 +52,30 @@ def _auxiliaries(graph: Structure, asked: Nodes) -> Iterator[Nodes]:
         for name in graph.variables.difference(graph.unjudged.set_aside)
         if name not in graph.incomplete or not graph.graph.is_adjacent(name, Indicator(name))
     }
-    yield from _shields(graph, asked, graph.variables - graph.incomplete)
-    yield from _shields(graph, asked, unmasked)
+    yield from _separating_causes(graph, asked, graph.variables - graph.incomplete)
+    yield from _separating_causes(graph, asked, unmasked)
     yield unmasked - asked
-    # An indicator with effects can be the only way to shield another.
+    # An indicator with effects can be the only node that separates another from its causes.
     acting = in_order(node for node in graph.indicators if graph.dag.children[node])
     yield from ({indicator} for indicator in acting)
-    yield from _shields(graph, asked, unmasked.union(acting))
+    yield from _separating_causes(graph, asked, unmasked.union(acting))
     yield from (unmasked - asked | {indicator} for indicator in acting)
 
 
-def _shields(graph: Structure, asked: Nodes, usable: Nodes) -> Iterator[Nodes]:
-    """The nearest usable causes of the indicators, then those of the causes' indicators too."""
+def _separating_causes(graph: Structure, asked: Nodes, usable: Nodes) -> Iterator[Nodes]:
+    """Yield the indicators' nearest usable causes, and then add those of their indicators too."""
     held = set(asked)
     while True:
         indicators = graph.indicators_of(held)
-        shield = graph.blanket(indicators, graph.dag.ancestors(held | indicators) & usable | held)
-        if shield <= held:
+        causes = graph.blanket(indicators, graph.dag.ancestors(held | indicators) & usable | held)
+        if causes <= held:
             return
-        held |= shield
+        held |= causes
         yield held - asked
 
 
-def _law(graph: Structure, head: Nodes, given: Nodes) -> Found | None:
+def _recover(graph: Structure, head: Nodes, given: Nodes) -> Found | None:
+    """Look for a formula for P(head | given) that sums over no further variable."""
     if direct := _observable(graph, head, given):
         return direct, "complete cases"
     seen = head - graph.incomplete
@@ -83,13 +84,13 @@ def _law(graph: Structure, head: Nodes, given: Nodes) -> Found | None:
         if blocks[0] and blocks[1]:
             return product([blocks[0], blocks[1]]), "ordered factorisation"
     # Weights come first, since they rest on the causes of missingness and on few other edges.
-    weighted = _weighted(graph, head, given)
+    weighted = _by_weighting(graph, head, given)
     if weighted and weighted[1] == "inverse probability":
         return weighted
     factors, left = _factorise(graph, head, given)
     if not left:
         return product(factors), "ordered factorisation"
-    if not weighted and factors and (rest := _weighted(graph, left, given)):
+    if not weighted and factors and (rest := _by_weighting(graph, left, given)):
         return product([*factors, rest[0]]), f"ordered factorisation and {rest[1]}"
     return weighted
 
@@ -113,7 +114,7 @@ def _observable(
 def _factorise(
     graph: Structure, head: Nodes, given: Nodes, zero: Nodes | None = None
 ) -> tuple[list[Expression], Nodes]:
-    """Split observable factors off P(head | given) by the chain rule. Also gives what is left."""
+    """Split P(head | given) by the chain rule into observable factors and the nodes left over."""
     factors: list[Expression] = []
     left, before = set(head), None
     while left != before:
@@ -125,8 +126,8 @@ def _factorise(
     return factors, left
 
 
-def _weighted(graph: Structure, head: Nodes, given: Nodes) -> Found | None:
-    """The law of the complete rows, over the probability that a row is complete."""
+def _by_weighting(graph: Structure, head: Nodes, given: Nodes) -> Found | None:
+    """Divide the distribution of the complete rows by the probability that a row is complete."""
     zero = graph.indicators_of(head | given)
     related = zero & graph.dag.reached(head, given)
     if not related or zero & head or related & graph.indicators_of(given):

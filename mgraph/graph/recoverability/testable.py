@@ -34,7 +34,7 @@ class Implication(NamedTuple):
 
 
 def implications(graph: Structure) -> list[Implication]:
-    """One statement for each pair of variables or indicators that is found to have any."""
+    """List one testable independence for each pair of variables or indicators that has any."""
     # The empty set or the parents of one end separate most pairs, so those are tried first.
     usual = {node: _usual_separators(graph, node) for node in graph.measured}
     own = {node: graph.indicators_of([node]) for node in graph.measured}
@@ -81,7 +81,7 @@ def separator_under_deletion(
     incomplete: Collection[Node],
     max_walks: float = math.inf,
 ) -> set[Node] | None:
-    """Some of `usable` that separate x from y on the rows that hold all three.
+    """Find a subset of `usable` that separates x from y after test-wise deletion.
 
     Conditioning on an incomplete variable adds its indicator, so the search branches on whether
     each is used or barred. With no limit, it finds a set if there is one.

@@ -1,4 +1,8 @@
-"""Whether a law can be recovered from the incomplete table: yes, no or unknown."""
+"""Whether a distribution can be recovered from the incomplete table: yes, no or unknown.
+
+A "no" needs a structure that proves it, and a "yes" needs a formula. The search for formulas is not
+complete, so where neither is found the answer is "unknown".
+"""
 
 from dataclasses import dataclass
 
@@ -61,7 +65,7 @@ def recoverability(graph: Structure, target: list[Node] | None, given: list[Node
 
 
 def full_law(graph: Structure) -> Verdict:
-    """The criterion of Nabi, Bhattacharya and Shpitser (2020), which is complete."""
+    """Apply the criterion of Nabi, Bhattacharya and Shpitser (2020), which is complete."""
     query = "The full law"
     if path := _shortest_collider_path(Projection(graph), graph.measured, graph.measured):
         return Verdict(query, "no", "a colluding path", path=path)

@@ -1,4 +1,8 @@
-"""A graph on a sheet, with its tiers and its legend."""
+"""Drawing a graph: its nodes and edges, a band for each tier, and a legend.
+
+The labels are measured first, the layout places boxes of those sizes, and the figure is made just
+large enough to hold them. All lengths are in points.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -23,6 +27,8 @@ Sample = tuple[str, Pen] | Look | None
 
 @dataclass
 class Diagram:
+    """A graph, with the style of any edge (`pens`) or node (`looks`) that is not plain."""
+
     graph: Graph
     pens: Mapping[Edge, Pen] = field(default_factory=dict)
     looks: Mapping[Node, Look] = field(default_factory=dict)
@@ -81,6 +87,7 @@ class Diagram:
         return sheet
 
     def _legend(self, lettering: Lettering, width: float) -> list[tuple[Box, Sample, str]]:
+        """Place the entries of the legend from left to right, in lines of at most `width`."""
         entries = []
         y = 0.0
         for group in filter(None, self.legend):

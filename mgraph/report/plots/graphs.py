@@ -103,6 +103,7 @@ def plot_mgraph(mgraph: Result | MGraph, path: FilePath | None = None) -> Sheet:
 
 
 def _result(given: Any, otherwise: type) -> Result | None:
+    """Return `given` if it is a result, and None if it is a graph of the type `otherwise`."""
     if isinstance(given, otherwise):
         return None
     if not isinstance(given, Result):
@@ -114,6 +115,7 @@ def _result(given: Any, otherwise: type) -> Result | None:
 
 
 def _pen(stability: float) -> Pen:
+    """Return a line that is darker and wider for a more stable edge."""
     return Pen(to_hex(_SHADES(float(stability))), 0.4 + 1.15 * stability**2)
 
 
@@ -134,6 +136,7 @@ def _cautions(result: Result | None) -> Entries:
 
 
 def _titled(tiers: Any, graph: Graph) -> list[tuple[str, Sequence[Node]]]:
+    """Return the title and the nodes of each tier, from any form of the option `tiers`."""
     titles = list(map(str, tiers)) if isinstance(tiers, Mapping) else []
     if not isinstance(tiers, Knowledge):
         tiers = Knowledge(tiers.values() if isinstance(tiers, Mapping) else tiers)

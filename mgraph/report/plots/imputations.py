@@ -79,6 +79,7 @@ def plot_imputations(
 def _compared(
     tables: Sequence[Any], frame: pd.DataFrame
 ) -> tuple[dict[Name, Comparison], dict[Name, int]]:
+    """Compare each column's imputed values with its observed ones, and count its missing cells."""
     tables = [as_frame(table) for table in tables[:SHOWN]]
     if any(len(t) != len(frame) or set(t.columns) != set(frame.columns) for t in tables):
         raise MGraphError("`data` must have the rows and columns of the imputed tables.")

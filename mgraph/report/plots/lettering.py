@@ -1,4 +1,7 @@
-"""Users' names as labels: fonts that have their letters, and the room that they take."""
+"""Users' names as labels: wrapping them, measuring them, and finding fonts for their letters.
+
+A figure is sized to fit its labels, and names may be long or in any script.
+"""
 
 import contextlib
 import functools

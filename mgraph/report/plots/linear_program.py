@@ -1,4 +1,8 @@
-"""Positions on a line, as a linear program. It settles rows, and places within rows."""
+"""Choosing positions on a line by linear programming, as Gansner et al. (1993) do for graphs.
+
+The layout uses it twice: to give each node a row, and to place the nodes within their rows.
+Constraints keep nodes apart, and costs keep edges short and straight.
+"""
 
 from collections import defaultdict
 from collections.abc import Hashable
@@ -7,7 +11,7 @@ from scipy import optimize, sparse
 
 
 class LinearProgram:
-    """Any hashable value names a position. Positions are never negative."""
+    """Constraints and costs on positions, which are named by any hashable and never negative."""
 
     def __init__(self) -> None:
         self._index: dict[Hashable, int] = defaultdict(lambda: len(self._index))
@@ -16,6 +20,7 @@ class LinearProgram:
         self._limits: list[float] = []
 
     def keep_apart(self, first: Hashable, second: Hashable, gap: float) -> None:
+        """Require `second` to be at least `gap` beyond `first`."""
         self._at_most({first: 1, second: -1}, -gap)
 
     def penalise_span(self, first: Hashable, second: Hashable, cost: float) -> None:

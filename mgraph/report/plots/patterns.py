@@ -98,7 +98,7 @@ def _draw(patterns: Sequence[Pattern], missing: Mapping[Name, int], rows: int) -
 
 
 def _fill(axes: Axes, rectangles: Sequence[tuple[float, ...]], colour: str) -> None:
-    """As one path, since an element for each cell would make the SVG several times larger."""
+    """Draw rectangles as one path. An element for each would make the SVG several times larger."""
     corners = [[(x, y), (x + w, y), (x + w, y + h), (x, y + h)] for x, y, w, h in rectangles]
     path = Path.make_compound_path_from_polys(np.array(corners))
     axes.add_artist(PathPatch(path, color=colour, linewidth=0, clip_on=False))

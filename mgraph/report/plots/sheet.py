@@ -89,7 +89,7 @@ def drawing(lettering: Lettering, width: float, height: float) -> Iterator[Sheet
 
 @contextlib.contextmanager
 def _style(lettering: Lettering) -> Iterator[None]:
-    """Room for labels is worked out beforehand, so the caller's own settings must not apply."""
+    """Apply our own style alone, since a caller's fonts would not fit the measured room."""
     settings = {
         "font.family": [*lettering.families, "sans-serif"],
         "font.sans-serif": ["Verdana", "DejaVu Sans"],

@@ -16,18 +16,22 @@ HEAD_LENGTH, HEAD_WIDTH, CIRCLE_RADIUS, CLEARANCE = 7.5, 6.4, 2.7, 0.5
 
 
 class Pen(NamedTuple):
+    """The style of an edge."""
+
     colour: str = INK
     width: float = 1.0
 
 
 class Look(NamedTuple):
+    """The style of a node."""
+
     outline: str
     fill: str = "white"
     dashed: bool = False
 
 
 def draw_edge(axes: Axes, corners: Sequence[Point], mark: str, pen: Pen, name: str) -> None:
-    """`corners` are the start, four points for each Bézier bend, and the end.
+    """Draw an edge through `corners`: its start, four points for each Bézier bend, and its end.
 
     In an SVG the parts have ids that begin with `name`, by which the report highlights them.
     """
@@ -46,7 +50,7 @@ def draw_edge(axes: Axes, corners: Sequence[Point], mark: str, pen: Pen, name: s
 
 
 def _mark(symbol: str, end: np.ndarray, inward: np.ndarray, pen: Pen) -> tuple[Patch, np.ndarray]:
-    """A circle or an arrowhead, and where the line should stop."""
+    """Make a circle or an arrowhead, and return it with the point where the line should stop."""
     along = (inward - end) / np.linalg.norm(inward - end)
     tip = end + CLEARANCE * along
     if symbol == "o":
