@@ -22,6 +22,7 @@ from mgraph.report.html import result_html, write_report
 from mgraph.report.methods import methods_paragraph
 from mgraph.report.plots import diagram
 from mgraph.report.references import REFERENCES, cited_in
+from mgraph.result.result import STABILITY_COLUMNS
 from mgraph.search.colliders import RULES
 
 ODD_NAMES = ["<script>", 'a"b', "=1+1", "$x$", "소득", "<img src=x>", 7]
@@ -49,6 +50,7 @@ def resampled(result):
         stability=shares, mark_stability=shares, p_value=[1e-9, np.nan, 2e-30, 0.002, 1e-120, 0.01]
     )
     pairs = pd.DataFrame({"source": ["<script>"], "target": [7], "adjacency": [0.7]})
+    pairs = pairs.reindex(columns=STABILITY_COLUMNS, fill_value=0.0)
     options = {**result.options, "resamples": 100}
     return dataclasses.replace(result, edges=edges, stability=pairs, options=options)
 
