@@ -22,13 +22,12 @@ from mgraph.table.derived import find_derivations
 from mgraph.table.gates import find_gates
 from mgraph.table.intake import Intake, take_in
 from mgraph.table.missing_codes import find_codes
+from mgraph.table.outliers import find_outliers
 from mgraph.table.patterns import common_patterns
-from mgraph.table.recodings import find_shared_codes
 from mgraph.table.table import Table
 
 # The audit has a table of its own for shared codes, and it has no edges whose sign needs a note.
 _NOTES_FOR_DISCOVER = ("shared-code", "upper-level")
-_TIMES = ("date", "datetime", "datetime64", "timedelta", "timedelta64")
 
 
 @checks_keywords
@@ -67,15 +66,13 @@ def audit(
     check_whole("seed", seed, 0)
     frame = as_frame(data, kinds)
     with threads(n_jobs), reporting(progress):
-        intake = take_in(frame, kinds)
+        intake = take_in(frame, kinds, refuses_doubt=False)
         found: dict[str, Any] = {
             "columns": _columns(intake),
             "patterns": [(*p, p[1] / len(frame)) for p in common_patterns(intake.columns)],
-            "missing_codes": _missing_codes(intake, frame),
-            "shared_codes": [
-                (tuple(names), code, rows, " ".join(_option(name, code) for name in names))
-                for code, rows, names in find_shared_codes(intake.usable)
-            ],
+            "missing_codes": _missing_codes(intake),
+            "shared_codes": _shared_codes(intake),
+            "outliers": [(c.name, *cell) for c in intake.usable for cell in find_outliers(c)],
         }
         mcar, causes = not_made("It needs two usable columns."), {}
         derived: dict[Name, list[list[Name]]] = {}
@@ -116,13 +113,31 @@ def _columns(intake: Intake) -> list[tuple]:
     ]  # fmt: skip
 
 
-def _missing_codes(intake: Intake, frame: pd.DataFrame) -> list[tuple]:
-    return [
-        (column.name, *suspect, _option(column.name, suspect.code))
-        for column, (_, cells) in zip(intake.columns, frame.items(), strict=True)
+def _missing_codes(intake: Intake) -> list[tuple]:
+    """The codes that were read as missing, and then the suspects."""
+    taken = [
+        (name, code, rows, "it lies far outside the other values, so it is missing already")
+        for note in intake.notes
+        if note.code == "missing-code"
+        for name, code, rows in zip(
+            note.columns, note.figures["marks"], note.figures["rows"], strict=True
+        )
+    ]
+    suspects = [
+        (column.name, *suspect)
+        for column in intake.columns
         if column.name not in intake.set_aside or column.name in intake.recodings
-        if pd.api.types.infer_dtype(cells) not in _TIMES
         for suspect in find_codes(column)
+    ]
+    return [(*row, _option(*row[:2])) for row in taken + suspects]
+
+
+def _shared_codes(intake: Intake) -> list[tuple]:
+    return [
+        (note.columns, code, note.figures["rows"], " ".join(_option(n, code) for n in note.columns))
+        for note in intake.notes
+        if note.code == "shared-code"
+        for code in [note.figures["value"]]
     ]
 
 

@@ -39,6 +39,7 @@ def discover(
     time_limit: float | None = None,
     knowledge: Knowledge | None = None,
     kinds: Mapping[Name, str] | None = None,
+    sample_size: int | None = None,
     seed: int = 0,
     n_jobs: int | None = None,
     progress: ProgressOption = None,
@@ -76,6 +77,8 @@ def discover(
     kinds : mapping, optional
         For any column whose kind should not be guessed: "continuous", "binary", "ordinal" or
         "nominal".
+    sample_size : int, optional
+        The number of observations, if `data` is a covariance or correlation matrix.
     seed : int, default 0
         The seed of any random draws.
     n_jobs : int, optional
@@ -108,7 +111,7 @@ def discover(
         knowledge, seed,
     )  # fmt: skip
     with threads(n_jobs), reporting(progress), deadline(time_limit or math.inf) as overall:
-        frame = as_frame(data, kinds)
+        frame = as_frame(data, kinds, sample_size)
         knowledge.check_names(frame.columns)
         intake = take_in(frame, kinds, knowledge.names, options.ci_test.needs_levels)
         table = intake.table()

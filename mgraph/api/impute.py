@@ -78,7 +78,7 @@ def impute(
     frame = as_frame(data, kinds)
     tables = Imputations()
     with threads(n_jobs):
-        intake = take_in(frame, kinds)
+        intake = take_in(frame, kinds, keeps_shared_codes=True)
         check_imputation_size(intake.usable, m, frame.memory_usage().sum())
         if is_auto(imputer):
             # People read these tables, so every cell should be a value that really occurs.

@@ -45,6 +45,8 @@ def impute(
     paths = [out.parent.joinpath(out.name.replace("{}", str(number + 1))) for number in range(m)]
     arguments.check_outputs(paths, [".csv"], source.path)
     chosen = arguments.imputer_from(imputer, option)
+    if source.plan[1].get("sample_size") is not None:
+        raise MGraphError("A covariance matrix has no cells to impute.")
     data = source.read()
     stacked = m > 1 and "{}" not in out.name
     if stacked and NUMBER in data:
@@ -87,10 +89,12 @@ def _as_texts(
                 [text.where(text.str.fullmatch(PLAIN), text.map(as_spreadsheet_text))] * len(tables)
             )
     header = [as_spreadsheet_text(field.name) for field in fields]
-    every_row = pd.RangeIndex(len(data) + len(written.empty_rows))
+    # Empty rows below a summary of the table went with it.
+    empty_rows = [row for above, row in enumerate(written.empty_rows) if row - above <= len(data)]
+    every_row = pd.RangeIndex(len(data) + len(empty_rows))
     return [
         pd.DataFrame(dict(enumerate(cells)), dtype=object)
-        .set_axis(every_row.drop(written.empty_rows))
+        .set_axis(every_row.drop(empty_rows))
         .reindex(every_row)
         .set_axis(header, axis="columns")
         for cells in zip(*by_column, strict=True)
@@ -107,10 +111,13 @@ def _as_text(columns: "list[pd.Series]", read: "pd.Series", text: "pd.Series") -
     seen = read.notna()
     dtype = read.cat.categories.dtype if read.dtype == "category" else read.dtype
     if dtype.kind in "iuf":
-        # Numbers with other marks, such as a decimal comma, are all respelt.
+        # Numbers with a decimal comma or a thousands mark are respelt. Units and limits stay.
         plain = text.str.fullmatch(PLAIN) & seen
         numbers = read.astype(float)
         plain &= (text.where(plain).astype(float) - numbers).abs() <= 1e-9 * numbers.abs()
+        plain |= seen & text.str.contains(
+            "[^-+−0-9.,eE'\N{RIGHT SINGLE QUOTATION MARK} \u00a0\u202f]"
+        )
         text = text.where(plain, numbers[~plain].map(_spell_number))
     elif dtype.kind in "mM":
         # Dates are all respelt as ISO 8601, so that a column has one form.

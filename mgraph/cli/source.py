@@ -52,13 +52,16 @@ class Source:
         Texts, Option(metavar="COLUMN=LOW,…,HIGH", help="An ordinal column's order. Repeatable.")
     ] = None
     encoding: Annotated[str | None, Option(help="The file's encoding.  [default: utf-8]")] = None
-    sheet: Annotated[str | None, Option(help="A workbook's sheet, by name or from 1.")] = None
+    sheet: Annotated[str | None, Option(help="A sheet or member, by name or from 1.")] = None
     separator: Annotated[str | None, Option(help="One character, tab or space.")] = None
     decimal: Annotated[str | None, Option(help="The decimal mark: a point or a comma.")] = None
     header_row: Annotated[
         int | None, Option(help="The line that holds the names, from 1; 0 for none.")
     ] = None
     date_format: Annotated[str | None, Option(help="Such as %d/%m/%Y.")] = None
+    sample_size: Annotated[
+        int | None, Option(help="The observations behind a covariance or correlation matrix.")
+    ] = None
 
     @functools.cached_property
     def study_file(self) -> Path | None:
@@ -90,6 +93,7 @@ class Source:
         ordered = [assignment("--levels", text) for text in self.levels or ()]
         plain = ("encoding", "sheet", "separator", "decimal", "header_row", "date_format")
         options = {name: getattr(self, name) for name in plain} | {
+            "sample_size": self.sample_size,
             "columns": all_items(self.columns) or None,
             "missing_codes": codes,
             "kinds": dict(kinds),

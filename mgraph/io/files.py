@@ -2,6 +2,8 @@
 
 import os
 import shutil
+import signal
+import threading
 import uuid
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
@@ -25,15 +27,21 @@ def known_suffix(path: FilePath, suffixes: Collection[str]) -> str:
 
 
 @contextmanager
-def opened_as_text(path: FilePath, encoding: str | None = None) -> Iterator[TextIO]:
+def opened_as_text(path: FilePath) -> Iterator[TextIO]:
     check_readable(path)
+    with decoding(path, None), Path(path).open(encoding="utf-8-sig") as text:
+        yield text
+
+
+@contextmanager
+def decoding(path: FilePath, encoding: str | None) -> Iterator[None]:
+    """Turn a failure to decode this file into an error that says what to do."""
     try:
-        text = Path(path).open(encoding=encoding or "utf-8-sig")  # noqa: SIM115
-    except (LookupError, TypeError) as error:
+        "a".encode(encoding or "utf-8")
+    except (LookupError, TypeError, ValueError) as error:
         raise MGraphError(f"Unknown encoding {encoding!r}.") from error
     try:
-        with text:
-            yield text
+        yield
     except UnicodeError as error:
         raise MGraphError(
             f"{path} is not {encoding or 'utf-8'} text. If it is a CSV file, give its "
@@ -59,17 +67,41 @@ def replacing(path: FilePath) -> Iterator[Path]:
     target = Path(path).resolve()
     scratch = target.with_name(f".{uuid.uuid4().hex}{target.suffix}")
     try:
-        if overwrites := target.exists():
-            scratch.touch(0o600)  # Nobody else may read it while it is being written.
-        yield scratch
-        if overwrites:
-            _copy_permissions(target, scratch)
-        scratch.replace(target)
+        with _removed_if_killed(scratch):
+            if overwrites := target.exists():
+                scratch.touch(0o600)  # Nobody else may read it while it is being written.
+            yield scratch
+            if overwrites:
+                _copy_permissions(target, scratch)
+            scratch.replace(target)
     except OSError as error:
         raise MGraphError(f"Cannot write {path}: {error.strerror or error}.") from error
     finally:
         with suppress(OSError):
             scratch.unlink()
+
+
+@contextmanager
+def _removed_if_killed(scratch: Path) -> Iterator[None]:
+    """By default these signals end Python at once, without running any `finally` block."""
+
+    def remove_and_end(number: int, _: object) -> None:
+        with suppress(OSError):
+            scratch.unlink()
+        signal.signal(number, signal.SIG_DFL)
+        signal.raise_signal(number)
+
+    # Only the main thread may set a handler, and a handler of the caller's is left alone.
+    names = ("SIGTERM", "SIGHUP") if threading.current_thread() is threading.main_thread() else ()
+    numbers = [getattr(signal, name) for name in names if hasattr(signal, name)]
+    unhandled = [number for number in numbers if signal.getsignal(number) == signal.SIG_DFL]
+    for number in unhandled:
+        signal.signal(number, remove_and_end)
+    try:
+        yield
+    finally:
+        for number in unhandled:
+            signal.signal(number, signal.SIG_DFL)
 
 
 def _copy_permissions(old: Path, new: Path) -> None:

@@ -1,5 +1,6 @@
 """Study files: one TOML file with a table's path, its reading options and the knowledge."""
 
+import fnmatch
 import inspect
 import itertools
 import re
@@ -111,7 +112,8 @@ def read_knowledge(path: FilePath, *, columns: Iterable[Name] | None = None) -> 
             return [written]
         if by_text is None:
             raise MGraphError(f"{path} has the wildcard {text!r}. Give the `columns` to match.")
-        pattern = re.compile(".*".join(map(re.escape, text.split("*"))), re.DOTALL)
+        # Only * is special here. Unlike a plain regular expression, fnmatch never backtracks.
+        pattern = re.compile(fnmatch.translate(re.sub(r"([?[])", r"[\1]", text)))
         if matches := [name for name in by_text.values() if pattern.fullmatch(str(name))]:
             return matches
         raise MGraphError(f"The wildcard {text!r} in {path} matches no column.")
@@ -149,7 +151,7 @@ def _read_toml(path: FilePath) -> dict[str, Any]:
     try:
         with opened_as_text(path) as text:
             study = tomllib.loads(text.read())
-    except tomllib.TOMLDecodeError as error:
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise MGraphError(f"{path} is not a study file in TOML: {error}.") from error
     check_known(f"key in {path}:", study, ["file", *READING, *KNOWING])
     return study

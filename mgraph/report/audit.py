@@ -81,6 +81,7 @@ def _sections(audit: Audit) -> list[Section]:
     findings = [
         _missing_codes(audit),
         _shared_codes(audit),
+        _outliers(audit),
         _skip_logic(audit),
         _capped("Derived columns", determinations(audit.derived), "derived"),
         _capped(
@@ -148,20 +149,26 @@ def _missing_codes(audit: Audit) -> Section:
         (str(row.column), repr(row.code), f"{row.rows:>6,}", row.reason, row.option)
         for row in audit.missing_codes.itertuples()
     ]
-    remark = "These are guesses from the values alone. Check each against the codebook."
+    remark = "The values alone cannot settle all of these. Check each against the codebook."
     head = ("", "code", "  rows", "why", "to declare it")
     return Section("Likely missing codes", rows, head, [remark] if rows else [])
 
 
 def _shared_codes(audit: Audit) -> Section:
-    lines = []
-    for names, code, rows, option in audit.shared_codes.itertuples(index=False, name=None):
-        lines += [
-            (f"{code!r} is on the same {rows:,} rows of {with_commas(names)}",),
-            (f"  {option}",),
-        ]
-    remark = 'If such a code means "not asked", declare it: it makes false edges.'
+    lines = [
+        (f"{code!r} is on the same {rows:,} rows of {with_commas(names)}",)
+        for names, code, rows, _ in audit.shared_codes.itertuples(index=False, name=None)
+    ]
+    remark = 'Each was read as "not asked", which is missing.'
     return Section("Shared codes", lines, remarks=[remark] if lines else [])
+
+
+def _outliers(audit: Audit) -> Section:
+    lines = [
+        f"{cell.column} is {cell.value:g} in data row {cell.row}: {cell.reason}"
+        for cell in audit.outliers.itertuples()
+    ]
+    return _capped("Outlying cells", lines, "outliers")
 
 
 def _skip_logic(audit: Audit) -> Section:

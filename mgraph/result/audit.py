@@ -14,6 +14,7 @@ FRAMES = {
     "patterns": ["columns", "rows", "share"],
     "missing_codes": ["column", "code", "rows", "reason", "option"],
     "shared_codes": ["columns", "code", "rows", "option"],
+    "outliers": ["column", "row", "value", "reason"],
     "gates": ["column", "gate", "condition", "rows"],
 }
 
@@ -37,7 +38,9 @@ class Audit(Presentable):
     missing_codes : DataFrame
         Values that look like codes for "missing", with the option that declares each.
     shared_codes : DataFrame
-        Codes that several columns hold on exactly the same rows.
+        Codes that several columns hold on exactly the same rows, and that were read as not asked.
+    outliers : DataFrame
+        Single cells that lie so far from the others that they may be slips.
     gates : DataFrame
         Skip logic: the conditions under which a column is never observed.
     derived : dict
@@ -57,6 +60,7 @@ class Audit(Presentable):
     missingness_causes: dict[Name, list[Name]]
     missing_codes: pd.DataFrame
     shared_codes: pd.DataFrame
+    outliers: pd.DataFrame
     gates: pd.DataFrame
     derived: dict[Name, list[list[Name]]]
     duplicates: dict[Name, Name]

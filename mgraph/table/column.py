@@ -39,6 +39,8 @@ class Column:
     guessed: bool = False
     #: Features to use in place of the usual ones.
     basis: Basis | None = None
+    #: For dates and durations, the one from which `values` count in seconds.
+    origin: Any = None
 
     def __post_init__(self) -> None:
         # The values may be the caller's own memory, which is not copied and must never change.
@@ -108,11 +110,16 @@ class Column:
     def on_rows(self, rows: np.ndarray | slice) -> "Column":
         if isinstance(rows, slice) and rows == slice(None):
             return self
-        return Column(self.name, self.kind, self.values[rows], self.labels, self.guessed)
+        return Column(
+            self.name, self.kind, self.values[rows], self.labels, self.guessed, origin=self.origin
+        )
 
     def label(self, value: float) -> Any:
         if self.labels is not None:
             return self.labels[int(value)]
+        if self.origin is not None:
+            moment = self.origin + np.timedelta64(round(value), "s")
+            return str(moment).removeprefix("0 days ").removesuffix(" 00:00:00")
         return int(value) if float(value).is_integer() else float(value)
 
     @property

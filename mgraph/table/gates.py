@@ -101,7 +101,10 @@ def _gate(column: Column, index: int, state: np.ndarray, observed_share: float) 
     if start == stop:
         return None
     low, high = column.values[column.order[[start, stop - 1]]]
-    extent = f"{low:g}" if low == high else f"from {low:g} to {high:g}"
+    first, last = (
+        f"{end:g}" if column.origin is None else column.label(end) for end in (low, high)
+    )
+    extent = first if low == high else f"from {first} to {last}"
     return Gate(
         index, (column.values >= low) & (column.values <= high), f"{column.name} is {extent}"
     )

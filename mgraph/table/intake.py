@@ -5,13 +5,17 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from mgraph._runtime.errors import MGraphError, Name, check_known
 from mgraph._runtime.notes import Note
+from mgraph.table.cells.reader import merged
 from mgraph.table.column import MAX_DUMMIES, Column
-from mgraph.table.kinds import as_column, reason_to_set_aside
+from mgraph.table.identifiers import reason_to_set_aside
+from mgraph.table.kinds import as_column
 from mgraph.table.limits import check_size
+from mgraph.table.missing_codes import means_not_asked, refuse_doubtful_codes
 from mgraph.table.recodings import find_recodings, find_shared_codes
 from mgraph.table.table import Table
 
@@ -48,6 +52,9 @@ def take_in(
     kinds: Mapping[Name, str] | None = None,
     named: Collection[Name] = (),
     whole_numbers_are_levels: bool = False,
+    *,
+    refuses_doubt: bool = True,
+    keeps_shared_codes: bool = False,
 ) -> Intake:
     """Type every column, and set aside the unusable. `named` columns stay if they can."""
     check_known("column in kinds:", kinds or (), dict.fromkeys(frame.columns))
@@ -56,10 +63,33 @@ def take_in(
         frame = frame.copy(deep=False)
         frame.attrs = {}
     stated = {**from_file.get("kinds", {}), **(kinds or {})}
-    columns = [as_column(as_name(name), cells, stated.get(name)) for name, cells in frame.items()]
+    without_codes = set(from_file.get("without_codes", ()))
+    notes = [*map(_as_note, from_file.get("notes", ()))]
+
+    def typed(name: Name, cells: pd.Series, notes: list[Note]) -> Column:
+        return as_column(
+            name,
+            cells,
+            stated.get(name),
+            measure=from_file.get("measures", {}).get(name),
+            decimal=from_file.get("decimal"),
+            finds_codes=name not in without_codes,
+            notes=notes,
+        )
+
+    columns = [typed(as_name(name), cells, notes) for name, cells in frame.items()]
     wanted = {*stated, *named}
-    reasons = [reason_to_set_aside(column, column.name in wanted) for column in columns]
+    reasons = [reason_to_set_aside(column, column.name in wanted, columns) for column in columns]
     set_aside = {c.name: reason for c, reason in zip(columns, reasons, strict=True) if reason}
+    candidates = [c for c in columns if c.name not in set_aside and c.name not in without_codes]
+    unasked = {} if keeps_shared_codes else _not_asked(candidates, notes)
+    columns = [
+        typed(c.name, frame.iloc[:, place].mask(unasked[c.name]), []) if c.name in unasked else c
+        for place, c in enumerate(columns)
+    ]
+    for column in candidates if refuses_doubt else ():
+        if column.name not in stated and column.name not in unasked:
+            refuse_doubtful_codes(column)
     if whole_numbers_are_levels:
         columns = [c if c.name in stated else _as_levels(c) for c in columns]
 
@@ -69,17 +99,33 @@ def take_in(
         set_aside[copy] = f"a one-to-one recoding of {original}"
     usable = [column for column in usable if column.name not in set_aside]
     set_aside = {c.name: set_aside[c.name] for c in columns if c.name in set_aside}
-    notes = [*map(_as_note, from_file.get("notes", ())), *_notes(usable)]
-    for column, dtype in zip(columns, frame.dtypes, strict=True):
-        if dtype.kind == "O" and (lost := int(frame[column.name].count() - column.count)):
-            text = (
-                f"In {column.name}, {lost} cells of text that hold no number were read as missing."
-            )
-            notes.append(Note("read-as-missing", text, [column.name], cells=lost))
+    notes = [*merged(notes), *_notes(usable)]
     if ids := [name for name, reason in set_aside.items() if reason == "an ID"]:
         text = "To keep a column that was taken for an ID, give its kind in `kinds`."
         notes.append(Note("taken-for-id", text, ids))
     return Intake(columns, usable, set_aside, recodings, notes)
+
+
+def _not_asked(columns: Sequence[Column], notes: list[Note]) -> dict[Name, np.ndarray]:
+    """For each column with a shared code that means "not asked", the rows that hold it."""
+    by_name = {column.name: column for column in columns if column.origin is None}
+    unasked: dict[Name, np.ndarray] = {}
+    for code, count, names in find_shared_codes(list(by_name.values())):
+        sharing = [by_name[name] for name in names]
+        first = sharing[0]
+        rows = first.values == (first.labels.index(code) if first.labels else code)
+        # A label that has its place in an order is an answer.
+        is_ranked = any(c.kind == "ordinal" and c.labels for c in sharing)
+        if is_ranked or not means_not_asked(code, sharing, rows):
+            continue
+        for name in names:
+            unasked[name] = rows | unasked.get(name, False)
+        text = (
+            f"The code {code!r} is on the same {count} rows of {_joined(names)}, so it was read as "
+            "not asked. To keep it, read the table with `missing_codes` set to [] for them."
+        )
+        notes.append(Note("shared-code", text, names, value=code, rows=count))
+    return unasked
 
 
 def as_record(note: Note) -> dict[str, Any]:
@@ -117,12 +163,6 @@ def _notes(columns: Sequence[Column]) -> Iterator[Note]:
                 f"the {MAX_DUMMIES} commonest count as one."
             )
             yield Note("levels-merged", text, [column.name], levels=column.level_count)
-    for code, rows, names in find_shared_codes(columns):
-        text = (
-            f"The code {code!r} is on the same {rows} rows of {_joined(names)}. If it means "
-            "missing or not asked, declare it as a missing code: it makes false edges."
-        )
-        yield Note("shared-code", text, names, "warning", rows=rows)
 
 
 def _upper_level(column: Column) -> str | None:

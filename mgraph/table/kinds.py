@@ -2,55 +2,108 @@
 
 import math
 import re
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from pandas.api import types
 
 from mgraph._runtime.errors import MGraphError, Name, check_known
+from mgraph._runtime.notes import Note
+from mgraph.table.cells.numerals import as_float
+from mgraph.table.cells.reader import FEW, CellReader
+from mgraph.table.cells.scales import in_order
 from mgraph.table.column import KINDS, Column
-
-MAX_ORDINAL_LEVELS = 10
-
-NO_NUMBER = frozenset(["", ".", "..", "?", "*", "-", "--", "na", "n/a", "#n/a", "<na>", "nan",
-                       "null", "none", "missing"])  # fmt: skip
-"""Among numbers, these mean that there is none. Among text they may be answers."""
+from mgraph.table.missing_codes import may_hold_codes, without_sure_codes
 
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|seqn))$|[a-z]I[Dd]$")
-_TIME_NAME = re.compile(r"(?i)(^|[\W_])(year|quarter|month|week|day|time|age)s?$")
 
 
-def as_column(name: Name, cells: pd.Series, kind: str | None = None) -> Column:
-    """Type one column, as `kind` if that is given."""
+def as_column(
+    name: Name,
+    cells: pd.Series,
+    kind: str | None = None,
+    *,
+    measure: str | None = None,
+    decimal: str | None = None,
+    finds_codes: bool = True,
+    notes: list[Note] | None = None,
+) -> Column:
+    """Type one column, as `kind` if that is given.
+
+    `measure` is the kind that a file records for its numbers. What is assumed is added to `notes`.
+    """
     if kind is not None:
         check_known(f"kind for column {name!r}:", [kind], KINDS)
-    if cells.dtype == object and (held := types.infer_dtype(cells)) in (
-        "date",
-        "datetime",
-        "timedelta",
-    ):
-        cells = pd.to_timedelta(cells) if held == "timedelta" else pd.to_datetime(cells, utc=True)
+    notes = [] if notes is None else notes
+    cells = _read(CellReader(name, kind, decimal=decimal, notes=notes), cells)
+    if cells.dtype.kind in "mM":
+        seconds = (cells - cells.min()).dt.total_seconds().to_numpy(float, na_value=np.nan)
+        return _with_kind(
+            Column(name, "continuous", seconds, origin=cells.min()), kind, "continuous"
+        )
+    if cells.dtype.kind not in "biuf":
+        return _from_labels(name, cells, kind)
+
+    is_plain = isinstance(cells.dtype, np.dtype)
+    values = cells.values if is_plain else cells.to_numpy(float, na_value=np.nan)
+    column = Column(name, "continuous", values)
+    low, high = column.profile.low, column.profile.high
+    if finds_codes and "nominal" not in (kind, measure) and may_hold_codes(low, high):
+        column = Column(name, "continuous", without_sure_codes(name, column.values, notes))
+    is_rounded = cells.dtype.kind in "iu" and column.profile.high > 2**53
+    if is_rounded and kind != "continuous" and column.level_count < cells.nunique():
+        return _from_labels(name, cells.astype(object), kind)  # Floats would merge these IDs.
+    return _with_kind(column, kind, measure)
+
+
+def _read(reader: CellReader, cells: pd.Series) -> pd.Series:
+    """The cells as numbers, dates, durations or labels, whatever their dtype."""
+    if cells.dtype.kind in "biufmM":
+        return cells
+    held = types.infer_dtype(cells)
+    if held == "complex":
+        raise MGraphError(f"Column {reader.name!r} holds complex numbers.")
+    if held in ("date", "datetime"):
+        return pd.to_datetime(cells, utc=True).dt.tz_localize(None)
+    if held == "timedelta":
+        return pd.to_timedelta(cells)
+    if held == "floating" and reader.kind not in ("nominal", "binary"):
+        return pd.to_numeric(cells)
+    return cells if held == "boolean" else reader.read(cells)
+
+
+def _from_labels(name: Name, cells: pd.Series, kind: str | None) -> Column:
     is_categorical = isinstance(cells.dtype, pd.CategoricalDtype)
     if is_categorical and cells.cat.ordered:
-        values, labels = _ordered_values(cells)
-        declared = "ordinal"
-    elif isinstance(cells.dtype, np.dtype) and cells.dtype.kind in "biuf":
-        values, labels, declared = cells.values, None, None
-    elif types.is_numeric_dtype(cells.dtype) and not types.is_complex_dtype(cells.dtype):
-        values, labels, declared = cells.to_numpy(float, na_value=np.nan), None, None
-    elif cells.dtype.kind in "mM":
-        values, labels, declared = _seconds(cells), None, "continuous"
-    else:
-        values, labels = _object_values(name, cells, as_labels=kind in ("nominal", "binary"))
-        # A categorical of a few numbers is a set of codes. One of many is just compact storage.
-        coded = is_categorical and cells.nunique() <= MAX_ORDINAL_LEVELS
-        declared = "nominal" if labels is not None or coded else None
-    return _with_kind(Column(name, "continuous", values, labels), kind, declared)
+        categories, codes = cells.cat.categories, cells.cat.codes.to_numpy()
+        if types.is_any_real_numeric_dtype(categories) and categories.is_monotonic_increasing:
+            column = Column(name, "continuous", _by_code(categories.to_numpy(float), codes))
+        else:
+            positions = _by_code(np.arange(len(categories)), codes)
+            column = Column(name, "continuous", positions, tuple(categories))
+        return _with_kind(column, kind, "ordinal")
+
+    codes, distinct = pd.factorize(cells)
+    labels = distinct.tolist()
+    texts = [str(label).strip() for label in labels]
+    if is_categorical and kind not in ("nominal", "binary"):
+        numbers = np.array([as_float(text) for text in texts])
+        if not np.isnan(numbers).any() and len(set(numbers)) == len(numbers):
+            # Whole numbers in a categorical are codes. Many fractions are just stored compactly.
+            are_codes = len(numbers) <= FEW or is_whole(numbers)
+            column = Column(name, "continuous", _by_code(numbers, codes))
+            return _with_kind(column, kind, "nominal" if are_codes else None)
+    # The labels are sorted only so that row order cannot flip the sign of a binary column's edges.
+    order = sorted(range(len(labels)), key=lambda i: (texts[i].casefold(), texts[i]))
+    if len(texts) == 2 and in_order(texts):  # "High" is above "low".
+        order = [texts.index(text) for text in in_order(texts) or ()]
+    positions = np.where([not text for text in texts], np.nan, np.argsort(order))
+    column = Column(name, "continuous", _by_code(positions, codes), tuple(labels[i] for i in order))
+    return _with_kind(column, kind, "nominal")
 
 
 def _with_kind(column: Column, kind: str | None, declared: str | None) -> Column:
-    """`kind` is the caller's word, and `declared` that of the dtype."""
+    """`kind` is the caller's word, and `declared` that of the dtype or the file."""
     name, labels, profile = column.name, column.labels, column.profile
     if profile.low == -math.inf or profile.high == math.inf:
         raise MGraphError(
@@ -69,7 +122,7 @@ def _with_kind(column: Column, kind: str | None, declared: str | None) -> Column
         return column.but(kind=kind)
     if profile.is_whole and _ID_NAME.search(str(name)):
         return column.but(kind="nominal", guessed=True)
-    if profile.is_whole and column.level_count <= MAX_ORDINAL_LEVELS:
+    if profile.is_whole and column.level_count <= FEW:
         return column.but(kind="ordinal", guessed=True)
     return column
 
@@ -78,81 +131,6 @@ def is_whole(values: np.ndarray) -> bool:
     return not (np.floor(values) < values).any()
 
 
-def _seconds(cells: pd.Series) -> np.ndarray:
-    return (cells - cells.min()).dt.total_seconds().to_numpy(float, na_value=np.nan)
-
-
 def _by_code(per_level: np.ndarray, codes: np.ndarray) -> np.ndarray:
     """Look each code up; pandas codes a missing cell as -1."""
     return np.append(per_level.astype(float), np.nan)[codes]
-
-
-def _ordered_values(cells: pd.Series) -> tuple[np.ndarray, tuple[Any, ...] | None]:
-    categories, codes = cells.cat.categories, cells.cat.codes.to_numpy()
-    if types.is_any_real_numeric_dtype(categories) and categories.is_monotonic_increasing:
-        return _by_code(categories.to_numpy(float), codes), None
-    return _by_code(np.arange(len(categories)), codes), tuple(categories)
-
-
-def _object_values(
-    name: Name, cells: pd.Series, as_labels: bool
-) -> tuple[np.ndarray, tuple[Any, ...] | None]:
-    try:
-        codes, distinct = pd.factorize(cells)
-    except (TypeError, NotImplementedError) as error:
-        raise MGraphError(f"Column {name!r} holds neither numbers nor labels: {error}.") from error
-    labels = list(distinct)
-    if any(isinstance(label, complex) for label in labels):
-        raise MGraphError(f"Column {name!r} holds complex numbers.")
-    text = pd.Series([str(label).strip() for label in labels], dtype=object)
-    if not as_labels and (numbers := as_numbers(name, text, codes)) is not None:
-        return _by_code(numbers, codes), None
-    # Sorted only so that row order cannot flip the sign of a binary column's edges.
-    order = sorted(range(len(labels)), key=lambda i: (text[i].casefold(), text[i]))
-    positions = np.where(text == "", np.nan, np.argsort(order))
-    return _by_code(positions, codes), tuple(labels[i] for i in order)
-
-
-def as_numbers(name: Name, distinct: pd.Series, codes: np.ndarray) -> np.ndarray | None:
-    """The number that each distinct text spells, or None if the column holds labels."""
-    numbers = pd.to_numeric(distinct, errors="coerce").to_numpy(float, na_value=np.nan)
-    parsed = ~np.isnan(numbers)
-    other = ~parsed
-    other[other] = [text.casefold() not in NO_NUMBER for text in distinct[other]]
-    # Beside a few whole numbers, as for "How many children?", "None" is an answer.
-    if 0 < parsed.sum() <= MAX_ORDINAL_LEVELS and is_whole(numbers):
-        other |= (distinct.str.casefold() == "none").to_numpy()
-    if not other.any():
-        return numbers if parsed.any() or (distinct == "").all() else None
-    if parsed.sum() > max(MAX_ORDINAL_LEVELS, other.sum() / 4):
-        first = np.flatnonzero(other)[0]
-        raise MGraphError(
-            f"Column {name!r} holds numbers, but data row {np.argmax(codes == first) + 1} has "
-            f"{distinct[first]!r}. Correct it, declare it as a missing code, or make the column "
-            "nominal."
-        )
-    return None
-
-
-def reason_to_set_aside(column: Column, wanted: bool) -> str | None:
-    """Why no test can use this column. A column that is `wanted` is never taken for an ID."""
-    count, profile = column.count, column.profile
-    if profile.low >= profile.high:
-        return "constant" if count else "empty"
-    if wanted:
-        return None
-    if column.kind == "nominal":
-        distinct = column.level_count
-        all_differ = distinct == count and count > 4
-        if all_differ or distinct > max(20, count / (10 if column.guessed else 2)):
-            return "an ID" if column.guessed else "free text or an ID"
-    elif (
-        profile.is_whole
-        and column.level_count == count > 4
-        and not _TIME_NAME.search(str(column.name))
-    ):
-        low, high = column.values[column.order[[count // 4, 3 * count // 4]]]
-        # Measurements packed this closely would have had this many ties by chance.
-        if count * count / (4 * (high - low)) > 8:
-            return "an ID"
-    return None

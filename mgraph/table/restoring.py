@@ -29,11 +29,13 @@ def _filled(
     original: pd.Series, column: Column, values: np.ndarray
 ) -> pd.api.extensions.ExtensionArray:
     dtype, missing = original.dtype, ~column.observed
-    if column.is_discrete or not (types.is_numeric_dtype(dtype) or dtype.kind in "mM"):
+    is_long = dtype.kind in "iu" and column.profile.high > 2**53  # Floats would round these.
+    if column.is_discrete or is_long or not (types.is_numeric_dtype(dtype) or dtype.kind in "mM"):
         if (
             not column.is_discrete
-            and isinstance(dtype, np.dtype)
+            and types.is_object_dtype(dtype)
             and not _are_observed(column, values)
+            and pd.to_numeric(original, errors="coerce").count() >= column.count
         ):
             filled = original.to_numpy(copy=True)  # Objects can hold any number.
             filled[missing] = values

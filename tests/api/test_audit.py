@@ -167,17 +167,19 @@ def test_each_finding_is_reported(survey):
     audit = mgraph.audit(survey, kinds={"gout": "nominal"})
     pd.testing.assert_frame_equal(survey, before)
     columns = audit.columns.set_index("column")
-    assert columns["share"].to_dict() == survey.isna().mean().to_dict()
+    absent = survey.isna().assign(asthma=survey["asthma"] == 2, gout=survey["gout"] == 2)
+    assert columns["share"].to_dict() == absent.mean().to_dict()
     assert columns.loc[["age", "asthma", "gout"], "kind"].tolist() == [
-        "continuous", "ordinal", "nominal"
+        "continuous", "binary", "nominal"
     ]  # fmt: skip
     assert columns.loc["id", "set_aside"] == "an ID"
-    lacking = survey.isna().apply(lambda row: tuple(row.index[row]), axis=1).value_counts()
+    lacking = absent.apply(lambda row: tuple(row.index[row]), axis=1).value_counts()
     assert dict(audit.patterns[["columns", "rows"]].to_numpy()) == lacking.to_dict()
     assert audit.mcar.p_value < 1e-10
     assert audit.duplicates == {"smokes": "smoker"}
     assert audit.missingness_causes == {
-        "cigarettes": ["smoker"], "first": [], "income": ["age"], "second": []
+        "asthma": [], "cigarettes": ["smoker"], "first": [], "gout": [], "income": ["age"],
+        "second": [],
     }  # fmt: skip
     assert audit.gates.to_numpy().tolist() == [
         ["cigarettes", "smoker", "smoker is 0", (survey["smoker"] == 0).sum()]
@@ -188,7 +190,8 @@ def test_each_finding_is_reported(survey):
     assert audit.derived["size"] == [["height", "weight"]]
     assert audit.never_together == [("first", "second")]
     for text in (repr(audit), html.unescape(audit._repr_html_())):
-        for finding in ("Where smoker is 0, never cigarettes", "first with second", "gout=2",
+        for finding in ("Where smoker is 0, never cigarettes", "first with second",
+                        "rows of asthma, gout",
                         "size is determined by height, weight", "smokes is a one-to-one",
                         "not missing completely at random", "No likely missing codes"):  # fmt: skip
             assert finding in text

@@ -108,7 +108,7 @@ def test_stata_missing_codes_and_labels():
     assert list(data["health"].cat.categories) == ["poor", "fair", "good"]
     assert cells(data["소득"]) == [1.5, None, 2, 3, 4]
     assert data.attrs["labels"] == {"health": "Self-rated health"}
-    assert any("Read as nominal" in note for note in take_in(data).notes)
+    assert data["health"].cat.ordered
 
     def health(**options):
         column = take_in(mgraph.read_table("t.dta", **options)).columns[0]
@@ -165,12 +165,16 @@ def test_partly_labelled_numbers_stay_numbers():
     pyreadstat.write_sav(
         pd.DataFrame({"age": [31, 99, 45], "twice": [1, 2, 3]}),
         "t.sav",
-        variable_value_labels={"age": {99: "Refused"}, "twice": {1: "a", 2: "a", 3: "b"}},
+        variable_value_labels={
+            "age": {99: "Refused", 45: "Or more"},
+            "twice": {1: "a", 2: "a", 3: "b"},
+        },
     )
     data = mgraph.read_table("t.sav")
-    assert data.to_dict("list") == {"age": [31, 99, 45], "twice": ["a (1)", "a (2)", "b"]}
-    assert "some have labels: 99." in take_in(data).notes[0]
-    assert cells(mgraph.read_table("t.sav", missing_codes="Refused")["age"]) == [31, None, 45]
+    assert cells(data["age"]) == [31, None, 45]
+    assert cells(data["twice"]) == ["a (1)", "a (2)", "b"]
+    assert {"partly-labelled", "labels-unordered"} < {note.code for note in take_in(data).notes}
+    assert cells(mgraph.read_table("t.sav", missing_codes="Or more")["age"]) == [31, None, None]
 
 
 def test_parquet_keeps_order_labels_and_types():

@@ -16,7 +16,7 @@ def test_kinds(rng, chain):
     data = chain.assign(
         two=rng.choice([1.5, 7], 1000),
         flag=rng.random(1000) < 0.5,
-        text=rng.choice(["low", "mid", "high"], 1000),
+        text=rng.choice(["red", "green", "blue"], 1000),
         ordered=pd.Categorical(rng.choice(list("zam"), 1000), list("zam"), ordered=True),
         likert=rng.integers(1, 6, 1000),
         count=rng.integers(0, 11, 1000),
@@ -124,10 +124,12 @@ def test_sorting_a_file_makes_nothing_derived(rng):
     assert discover(data).derived == {}
 
 
-def test_one_code_on_the_same_rows_is_flagged(rng):
+def test_one_code_on_the_same_rows_is_missing(rng):
     data = pd.DataFrame(rng.integers(0, 2, (600, 4)), columns=list("abcd"))
     data.loc[:199, ["a", "b", "c"]] = 2
-    assert "The code 2 is on the same 200 rows of a, b, c" in discover(data).summary()
+    result = discover(data)
+    assert result.missing_cells == {"a": 200, "b": 200, "c": 200}
+    assert any("The code 2 is on the same 200 rows of a, b, c" in note for note in result.notes)
 
 
 @pytest.mark.parametrize("missing", STRATEGIES)
@@ -169,9 +171,9 @@ def test_a_nominal_column_with_many_levels(rng):
         (lambda d: d.assign(m=[[1]] * 1000), {}, "'m' holds neither"),
         (lambda d: d.assign(m=d["m"] * 1j), {}, "'m' holds complex"),
         (
-            lambda d: d.astype(object).mask(d.index.to_series() == 3, "<5"),
+            lambda d: d.astype(object).mask(d.index.to_series() == 3, "5q"),
             {},
-            "'x'.*row 4 has '<5'",
+            "'x'.*row 4 has '5q'",
         ),
         (lambda d: np.zeros((2, 5001)), {}, "the limit is 5000"),
         (lambda d: d, {"kinds": {"x": "binary"}}, "'x' cannot be binary"),
@@ -222,7 +224,7 @@ def test_a_site_code_and_a_year_are_not_ids(rng):
 
 def test_none_among_counts_is_an_answer(chain):
     result = discover(chain.assign(x=np.array(["None", "1", "2"])[np.digitize(chain["x"], [0, 1])]))
-    assert (result.kinds["x"], result.missing_cells) == ("nominal", {})
+    assert (result.kinds["x"], result.missing_cells) == ("ordinal", {})
 
 
 def test_date_objects_are_continuous(chain):

@@ -5,16 +5,13 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
 from mgraph._runtime.notes import Note
 
 if TYPE_CHECKING:
     import pyarrow as pa
-
-NO_LABEL = ("", "NA", "N/A", "#N/A", "<NA>", "NaN", "nan", "NULL", "null",
-            "#NULL!", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!")  # fmt: skip
-"""Missing in any column. "None" is not among them: it is a common answer."""
 
 IsText = Callable[[str], bool]
 """Whether the column of this name must be kept as it is written."""
@@ -29,8 +26,10 @@ class Field:
     label: str | None = None
     #: The label of each code.
     value_labels: dict[Any, str] = field(default_factory=dict)
-    #: Whether the file says that the codes are in order.
-    ordered: bool = False
+    #: The kind that the file records for the column.
+    measure: str | None = None
+    #: The rows of a text file that hold NA without quotation marks, as R writes a missing value.
+    bare_na: np.ndarray | None = None
 
 
 @dataclass(frozen=True)

@@ -2,12 +2,11 @@
 
 import itertools
 import re
-import statistics
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from mgraph._runtime.errors import MGraphError
-from mgraph.io.tables.numerals import decimal_mark
+from mgraph.io.tables.header import count_subheaders, find_header, is_value
 from mgraph.io.tables.records import (
     SAMPLE,
     Lines,
@@ -17,10 +16,8 @@ from mgraph.io.tables.records import (
     records,
     sample_of,
 )
-from mgraph.table.kinds import NO_NUMBER
-
-TOTAL = re.compile(r"(grand )?totals?:?", re.IGNORECASE)
-_NUMBER = re.compile(r"[-+]?[\d.,]*\d[\d.,]*([eE][-+]?\d+)?")
+from mgraph.table.cells.numerals import decimal_mark
+from mgraph.table.summaries import is_summary_word
 
 
 @dataclass(frozen=True)
@@ -35,6 +32,8 @@ class Layout:
     decimal: str | None
     #: The values that the last column holds in the first rows.
     last_values: frozenset[str]
+    #: A row with fewer cells than this is damaged.
+    least_cells: int
 
 
 def find_layout(
@@ -54,7 +53,7 @@ def find_layout(
         first = 1 if declared else 0
         header = Record([f"X{number + 1}" for number in range(width)], first - 1, first)
     elif header_row is None:
-        header = _find_header(sample, width, path)
+        header = find_header(sample, width, path)
     elif found := [record for record in sample if record.start + 1 == header_row]:
         header = found[0]
     else:
@@ -68,77 +67,24 @@ def find_layout(
     if len(header.cells) == width - 1 and any(r.cells[-1].strip() for r in rows):
         names.insert(0, "")
     names += [""] * (width - len(names))
-    if decimal is None:
-        cells: Iterable[str] = [cell for record in rows for cell in record.cells]
-        if separator == ";" and not any("," in cell or "." in cell for cell in cells):
-            marked = (line for line in lines() if "," in line or "." in line)
-            cells = (c for r in sample_of(records(marked, ";", path), 0) for c in r.cells)
-        decimal = decimal_mark(cells, separator == ";", path)
     titles = [record.start + 1 for record in sample if record.start < header.start]
-    if header_row != 0 and rows and _holds_units(rows[0], rows[1:]):
-        titles.append(rows[0].start + 1)
-        header = header._replace(stop=rows[0].stop)
+    if header_row != 0 and (count := count_subheaders(rows)):
+        titles += [row.start + 1 for row in rows[:count]]
+        header, rows = header._replace(stop=rows[count - 1].stop), rows[count:]
+    if decimal is None:
+        shown = rows
+        if separator == ";" and not any("," in c or "." in c for row in rows for c in row.cells):
+            marked = (line for line in lines() if "," in line or "." in line)
+            shown = sample_of(records(marked, ";", path), 0)
+        columns = itertools.zip_longest(*(row.cells for row in shown), fillvalue="")
+        decimal = decimal_mark(columns, separator == ";", path)
     last_values = frozenset(row.cells[-1].strip() for row in rows if len(row.cells) == len(names))
-    return Layout(path, separator, header, names, titles, decimal, last_values)
-
-
-def _find_header(sample: list[Record], width: int, path: str) -> Record:
-    """The first record that is about as full as a header. Whatever is above it is a title."""
-    counts = [len(record.filled) for record in sample]
-    # The header may be fuller than most rows. So may a row with a remark beside it, but that row
-    # either looks like data or stands further down.
-    typical = statistics.median_high(counts)
-    top = [record for record in sample if len(record.filled) >= typical][:3]
-    fullest = max([typical, *(len(r.filled) for r in top if not _resembles(r, sample))])
-    enough = max(min(2, fullest), fullest - 1)
-    full = [record for record, count in zip(sample, counts, strict=True) if count >= enough]
-    wordy = itertools.takewhile(lambda r: not any(map(_NUMBER.fullmatch, r.filled)), full)
-    header = next((record for record in wordy if len(record.cells) >= width), full[0])
-    if _is_data(header, [r for r in sample if r.start > header.start and r.cells != header.cells]):
-        raise MGraphError(
-            f"{path} has no header: line {header.start + 1} holds numbers, not names. Give the "
-            "line of the names as `header_row`, or 0 if there is none."
-        )
-    return header
-
-
-def _resembles(record: Record, sample: list[Record]) -> bool:
-    """Whether the record holds a number, or a label that another row has in the same column."""
-    return any(map(_NUMBER.fullmatch, record.filled)) or any(
-        cell == other and cell.strip()
-        for row in sample
-        if row.cells != record.cells
-        for cell, other in zip(record.cells, row.cells, strict=False)
-    )
-
-
-def _is_data(header: Record, rows: list[Record]) -> bool:
-    """Whether it holds only numbers, or numbers and a label that is also found below it."""
-    numeric = [bool(_NUMBER.fullmatch(cell)) for cell in header.filled]
-    if all(numeric) or not any(numeric):
-        return all(numeric) and not _counts_up(header)
-    return any(
-        name == cell and name.strip() and not _NUMBER.fullmatch(name.strip())
-        for row in rows
-        for name, cell in zip(header.cells, row.cells, strict=False)
-    )
-
-
-def _holds_units(first: Record, rows: list[Record]) -> bool:
-    """Whether it has no number, and differing words above columns that hold only numbers."""
-    if any(map(_NUMBER.fullmatch, first.filled)):
-        return False
-    words = set()
-    for word, *below in zip(first.cells, *(row.cells for row in rows), strict=False):
-        cells = [cell.strip() for cell in below if cell.strip().casefold() not in NO_NUMBER]
-        if len(cells) > 2 and all(map(_NUMBER.fullmatch, cells)):
-            words.add(word.strip().casefold())
-    return sum(any(map(str.isalpha, word)) for word in words - NO_NUMBER) > 1
-
-
-def _counts_up(header: Record) -> bool:
-    """As names like 0, 1, 2 or 2019, 2020 do."""
-    return header.filled == sorted(set(filter(str.isdecimal, header.filled)), key=int)
+    # One triangle of a matrix has a cell more in each row, and so has no short rows.
+    lengths = [len(row.cells) for row in rows]
+    is_triangle = len(rows) > 1 and lengths == [*range(len(names) + 1 - len(rows), len(names) + 1)]
+    named = max(index for index, name in enumerate(names) if name) + 1
+    least = 1 if is_triangle and lengths[0] <= 2 else named
+    return Layout(path, separator, header, names, titles, decimal, last_values, least)
 
 
 def _has_remark(row: Record, layout: Layout) -> bool:
@@ -146,21 +92,19 @@ def _has_remark(row: Record, layout: Layout) -> bool:
     last, *extra = (cell.strip() for cell in row.cells[len(layout.names) - 1 :])
     if not extra[0]:
         return True
-    if _NUMBER.fullmatch(extra[0]) or extra[0] in layout.last_values:
+    if is_value(extra[0]) or extra[0] in layout.last_values:
         return False
-    return bool(_NUMBER.fullmatch(last)) or last in layout.last_values
+    return is_value(last) or last in layout.last_values
 
 
-def data_rows(lines: Lines, layout: Layout, skipped: list[int]) -> Iterator[list[str]]:
+def data_rows(lines: Iterable[str], layout: Layout, skipped: list[int]) -> Iterator[list[str]]:
     """The rows of the table, empty ones too. Lines that are not data are added to `skipped`."""
-    header, width = layout.header, len(layout.names)
-    least = max(index for index, name in enumerate(layout.names) if name) + 1
-    may_recur = _counts_up(header)
+    header, width, least = layout.header, len(layout.names), layout.least_cells
+    may_recur = all(map(is_value, header.filled))
     footer: list[Record] = []
-    totals: set[str] = set()
     after = header.stop
     # Only a quotation that is never closed can take in this last line.
-    ended = itertools.chain(lines(), ["\n", "\0"])
+    ended = itertools.chain(lines, ["\n", "\0"])
     for record in records(ended, layout.separator, layout.path, keep_empty=True):
         if record.start < header.stop or record.cells == ["\0"]:
             continue
@@ -171,16 +115,16 @@ def data_rows(lines: Lines, layout: Layout, skipped: list[int]) -> Iterator[list
         if record.cells[-1].endswith("\0"):
             raise MGraphError(f"Line {record.start + 1} of {layout.path} has an unclosed quote.")
         apart = len(record.cells) < least or footer or record.start > after
-        first = record.cells[0].strip()
-        is_remark = apart and not _NUMBER.fullmatch(first) and record.filled == [first]
-        # A "total" that recurs is a level of the first column, as beside "partial".
-        if TOTAL.fullmatch(first) and first not in totals:
-            totals.add(first)
-            footer.append(record)
-        elif is_remark:
+        first, after = record.cells[0].strip(), record.stop
+        if apart and record.filled == [first] and not is_value(first):
             footer.append(record)
         elif record.cells == header.cells and not may_recur:
             skipped.append(record.start + 1)
+        elif apart and is_summary_word(first):
+            # A summary may be short, or have a title. It is told from data once all is read.
+            skipped += [title.start + 1 for title in footer]
+            footer = []
+            yield record.cells
         else:
             # Rows that looked like a footer are data if the table goes on after them.
             for row in [*footer, record]:
@@ -193,5 +137,4 @@ def data_rows(lines: Lines, layout: Layout, skipped: list[int]) -> Iterator[list
                     )
                 yield row.cells
             footer = []
-        after = record.stop
     skipped += [record.start + 1 for record in footer]

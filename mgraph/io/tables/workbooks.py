@@ -4,18 +4,24 @@ import csv
 import io
 from typing import Any
 
-from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
 
-from mgraph._runtime.errors import MGraphError, unknown
+from mgraph._runtime.errors import MGraphError
 from mgraph._runtime.notes import Note
-from mgraph.io.files import FilePath
+from mgraph.io.tables.archives import File, choose
 from mgraph.io.tables.contents import Contents, IsText
 from mgraph.io.tables.delimited import read_rows
 from mgraph.io.tables.layout import find_layout
 
 
 def read_workbook(
-    path: FilePath,
+    file: File,
     is_text: IsText,
     *,
     sheet: str | int | None = None,
@@ -23,56 +29,60 @@ def read_workbook(
     header_row: int | None = None,
 ) -> Contents:
     try:
-        with CalamineWorkbook.from_path(str(path)) as book:
-            if sheet is None:
-                name, rows = _only_table(book, path)
-            else:
-                name = _sheet_name(book.sheet_names, sheet)
-                rows = _rows(book, name)
+        with CalamineWorkbook.from_filelike(io.BytesIO(file.data)) as book:
+            is_named = sheet is not None
+            name = (
+                choose(book.sheet_names, sheet, file.path) if is_named else _only_table(book, file)
+            )
+            has_merges = file.suffix != ".ods"  # calamine does not read those of this format.
+            page = book.get_sheet_by_name(name, load_merged_cells=has_merges)
+            # With the empty area, messages give the row numbers that the user sees.
+            rows = page.to_python(skip_empty_area=False)
+            merges = page.merged_cell_ranges if has_merges else []
             among_several = len(book.sheet_names) > 1
     except CalamineError as error:
-        raise MGraphError(f"Cannot read {path} as a workbook: {error}.") from error
+        raise MGraphError(f"Cannot read {file.path} as a workbook: {error}.") from error
 
     def lines() -> list[str]:
         return text
 
+    for (top, left), (bottom, _) in merges:
+        for row in rows[top + 1 : bottom + 1]:
+            row[left : left + 1] = rows[top][left : left + 1]
     text = _as_lines(rows, decimal or ".")
-    layout = find_layout(lines, f"{path} (sheet {name!r})", "\t", decimal, header_row)
-    if decimal is None and layout.decimal == ",":
-        text = _as_lines(rows, ",")  # True numbers must not read as thousands beside such text.
+    layout = find_layout(lines, f"{file.path} (sheet {name!r})", "\t", decimal, header_row)
+    # A title or a footer that is merged across the table is still one cell, and no row of values.
+    for (top, left), (bottom, right) in merges:
+        for row in rows[max(top, layout.header.stop) : bottom + 1]:
+            if left < len(row) and len(row) - row.count("") > 1:
+                row[left : right + 1] = [row[left]] * len(row[left : right + 1])
+    if merges or layout.decimal == ",":
+        text = _as_lines(rows, layout.decimal or ".")  # True numbers must agree with typed ones.
     contents = read_rows(lines, layout, is_text)
     if sheet is None and among_several:
         contents.notes.insert(0, Note("sheet", f"The table was read from the sheet {name!r}."))
     return contents
 
 
-def _rows(book: CalamineWorkbook, name: str) -> list[list[Any]]:
-    # With the empty area, so that messages give the row numbers that the user sees.
-    return book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
-
-
-def _sheet_name(names: list[str], sheet: str | int) -> str:
-    if str(sheet) in names:
-        return str(sheet)
-    if str(sheet).isdecimal() and 1 <= int(sheet) <= len(names):
-        return names[int(sheet) - 1]
-    raise MGraphError(f"{unknown('sheet', sheet, names)} Sheets also count from 1.")
-
-
-def _only_table(book: CalamineWorkbook, path: FilePath) -> tuple[str, list[list[Any]]]:
-    """The one visible sheet that has two rows of two cells."""
-    tables = {}
-    for sheet in book.sheets_metadata:
-        if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible:
-            rows = _rows(book, sheet.name)
-            if sum(len(row) - row.count("") > 1 for row in rows) > 1:
-                tables[sheet.name] = rows
-    if len(tables) != 1:
+def _only_table(book: CalamineWorkbook, file: File) -> str:
+    """The name of the one visible sheet that holds a table."""
+    names = [
+        sheet.name
+        for sheet in book.sheets_metadata
+        if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
+    ]
+    if len(names) > 1:
+        names = [n for n in names if _is_table(book.get_sheet_by_name(n, load_merged_cells=False))]
+    if len(names) != 1:
         raise MGraphError(
-            f"{path} has {len(tables) or 'no'} sheets that hold a table. Choose one with `sheet`: "
-            f"{', '.join(map(repr, tables or book.sheet_names))}."
+            f"{file.path} has {len(names) or 'no'} sheets that hold a table. Choose one with "
+            f"`sheet`: {', '.join(map(repr, names or book.sheet_names))}."
         )
-    return tables.popitem()
+    return names[0]
+
+
+def _is_table(page: CalamineSheet) -> bool:
+    return sum(len(row) - row.count("") > 1 for row in page.to_python(nrows=1000)) > 1
 
 
 def _as_lines(rows: list[list[Any]], decimal: str) -> list[str]:
