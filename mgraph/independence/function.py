@@ -81,6 +81,7 @@ class FunctionTest(BaseTest):
         except Exception as error:
             raise MGraphError(f"The test {self.name!r} failed {where}: {error!r}") from error
         p = getattr(outcome, "p_value", getattr(outcome, "pvalue", outcome))
-        if not isinstance(p, numbers.Real) or float(p) < 0 or float(p) > 1:
+        # Rounding error can take a p-value just past 1, as in SciPy 1.13's pearsonr.
+        if not isinstance(p, numbers.Real) or float(p) < 0 or float(p) > 1 + 1e-9:
             raise MGraphError(f"The test {self.name!r} gave {p!r} {where}, which is no p-value.")
-        return float(p), getattr(outcome, "statistic", np.nan)
+        return min(float(p), 1.0), getattr(outcome, "statistic", np.nan)
