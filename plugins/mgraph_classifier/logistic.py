@@ -21,8 +21,10 @@ class Logit(Learner):
         self, x: np.ndarray, classes: np.ndarray, weights: np.ndarray, rng: np.random.Generator
     ) -> Scorer:
         rows = weights > 0
-        model = LogisticRegression(C=PRIOR_VARIANCE, max_iter=10_000)
-        model.fit(x[rows], classes[rows], sample_weight=weights[rows] / weights[rows].mean())
+        model = LogisticRegression(max_iter=10_000)
+        # The weights' scale sets the prior, since scikit-learn has renamed the option for it.
+        scaled = PRIOR_VARIANCE * weights[rows] / weights[rows].mean()
+        model.fit(x[rows], classes[rows], sample_weight=scaled)
         return model.predict_proba
 
 
@@ -40,8 +42,8 @@ class BootstrapLogit:
         if 2 * len(self.levels) > len(y):
             # scikit-learn would warn that y looks continuous. Each row twice is the same fit.
             x, y, weights = np.tile(x, (2, 1)), np.tile(y, 2), np.tile(weights / 2, 2)
-        self.model.C = PRIOR_VARIANCE * min(1, MOST_FREE_SLOPES / x.shape[1])
-        self.model.fit(x, y.astype(int), sample_weight=weights)
+        variance = PRIOR_VARIANCE * min(1, MOST_FREE_SLOPES / x.shape[1])
+        self.model.fit(x, y.astype(int), sample_weight=variance * weights)
 
     def draw(self, x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         if len(self.levels) == 1:

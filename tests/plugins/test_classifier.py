@@ -13,7 +13,8 @@ from sklearn.svm import SVC
 
 import mgraph
 
-pytestmark = pytest.mark.filterwarnings("error")
+# The references set C, which scikit-learn 1.10 renames. The plugin itself does not.
+pytestmark = pytest.mark.filterwarnings("error", "ignore:'C' was deprecated")
 
 MODELS = ["logistic", "svm", "forest"]
 BALANCES = [None, "down", "up", "loss"]

@@ -1,5 +1,7 @@
 """Parquet files, and folders of Parquet parts."""
 
+import json
+
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet
@@ -23,7 +25,9 @@ def read_parquet(file: File, _: IsText) -> Contents:
     if not table.num_columns:
         raise MGraphError(f"{file.path} holds no Parquet table.")
     saved = table.schema.pandas_metadata or {}
-    attrs = saved.get("attributes") or {}
+    # With an older pyarrow, pandas kept a frame's attrs under a key of their own.
+    older = (table.schema.metadata or {}).get(b"PANDAS_ATTRS", b"{}")
+    attrs = saved.get("attributes") or json.loads(older)
     labels, orders = (
         a if isinstance(a := attrs.get(key), dict) else {} for key in ("labels", "levels")
     )
