@@ -43,6 +43,12 @@ def may_hold_codes(low: float, high: float) -> bool:
 
 def without_sure_codes(name: Name, values: np.ndarray, notes: list[Note]) -> np.ndarray:
     """The values, less customary codes that lie further from the others than those spread."""
+    # A sample is enough to show that the values run on up to 99, say, which spares the sort.
+    plain = [
+        v for v in values[:: 1 + len(values) // 100].tolist() if v == v and not _is_customary(v)
+    ]
+    if plain and np.nanmax(values) <= 2 * max(plain) - min(plain) and np.nanmin(values) > -7:
+        return values
     levels, counts = np.unique(values[~np.isnan(values)], return_counts=True)
     start, stop = 0, len(levels)
     while (

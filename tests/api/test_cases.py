@@ -75,20 +75,20 @@ def test_fci_reports_a_pair_never_seen_together(chain):
     assert ("x", "y") in discover(chain, search="fci").untested
 
 
-def test_the_cohorts_code_for_not_asked_is_flagged():
+def test_the_cohorts_code_for_not_asked_is_missing():
     data = mgraph_datasets.load("nhefs")[0][["age", "hbp", "diabetes"]]
     for name in ("hbp", "diabetes"):
         data = data.assign(**{name: data[name].astype(object).map({"no": 0, "yes": 1}).fillna(2)})
     result = discover(data)
-    assert "The code 2 is on the same 791 rows of" in result.summary()
-    assert result.graph.is_adjacent("hbp", "diabetes")
+    assert "The code 2 is on the same 791 rows of" in result.summary(details=True)
+    assert result.missing_cells == {"hbp": 791, "diabetes": 791}
 
 
 def test_none_is_a_level_from_the_file_to_the_graph(chain, tmp_path):
     mood = pd.cut(chain["y"], [-99, 1, 2, 99], labels=["None", "Several", "Most"])
     chain.assign(y=mood).to_csv(tmp_path / "t.csv", index=False)
     result = discover(tmp_path / "t.csv")
-    assert (result.kinds["y"], result.missing_cells) == ("nominal", {})
+    assert (result.kinds["y"], result.missing_cells) == ("ordinal", {})
     assert result.graph.is_adjacent("m", "y")
 
 

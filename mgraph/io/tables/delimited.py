@@ -60,7 +60,7 @@ def read_delimited(
         columns = _parse_directly(data, lines, layout, is_text)
         if columns is None:
             return read_rows(lines, layout, is_text)
-    return _contents(columns, layout, layout.titles)
+    return _contents(columns, layout, layout.titles, b"NA" in data, has_quoted_na=False)
 
 
 def read_rows(lines: Lines, layout: Layout, is_text: IsText) -> Contents:
@@ -90,7 +90,8 @@ def read_rows(lines: Lines, layout: Layout, is_text: IsText) -> Contents:
         beside[list(remarks)] = cells
         columns.append(pa.chunked_array([beside], pa.string()))
     layout = replace(layout, names=layout.names + [""] * (len(columns) - width))
-    return replace(_contents(columns, layout, skipped), empty_rows=empty_rows)
+    has_quoted_na = QUOTED_NA.encode() in body.getvalue() or bool(remarks)
+    return replace(_contents(columns, layout, skipped, True, has_quoted_na), empty_rows=empty_rows)
 
 
 def _parse(
@@ -156,12 +157,13 @@ def _parse_directly(
     padding = r"^ | $|  " if separator == " " else rf'(^|{re.escape(separator)}) +"'
     if (" " in head and re.search(padding, head, re.MULTILINE)) or not separator.isascii():
         return None
+    quoted = b'"' in data
     try:
-        columns = _parse(data, layout, is_text, separator, b'"' in data, start)
+        columns = _parse(data, layout, is_text, separator, quoted, start)
     except pa.ArrowException:
         return None
     texts = (column for column in columns if column.type == pa.string())
-    if any(pc.index(column, "NA").as_py() >= 0 for column in texts) and b'"NA"' in data:
+    if quoted and any(pc.index(column, "NA").as_py() >= 0 for column in texts) and b'"NA"' in data:
         return None
     return columns if len(columns[0]) and _is_all_data(columns, layout) else None
 
@@ -176,33 +178,38 @@ def _is_all_data(columns: list[pa.ChunkedArray], layout: Layout) -> bool:
     elif not first.null_count:
         return True
     # Empty rows and footers have nothing after their first cell.
-    bare = np.ones(len(first), bool)
-    for column in sorted(others, key=lambda column: column.null_count):
+    bare = pa.scalar(True)
+    for column in sorted(
+        others, key=lambda column: (column.type == pa.string(), column.null_count)
+    ):
         is_text = column.type == pa.string()
-        bare &= (
-            pc.equal(pc.utf8_trim_whitespace(column), "") if is_text else column.is_null()
-        ).to_numpy()
-        if not bare.any():
+        is_blank = pc.equal(pc.utf8_trim_whitespace(column), "") if is_text else column.is_null()
+        if not pc.any(bare := pc.and_(bare, is_blank)).as_py():
             return True
     return False
 
 
-def _contents(columns: list[pa.ChunkedArray], layout: Layout, skipped: list[int]) -> Contents:
+def _contents(
+    columns: list[pa.ChunkedArray],
+    layout: Layout,
+    skipped: list[int],
+    has_na: bool,
+    has_quoted_na: bool,
+) -> Contents:
     fields, notes = [], []
     if skipped:
         text = f"Lines skipped as titles or footers: {', '.join(map(str, skipped))}."
         notes.append(Note("skipped-lines", text, lines=skipped))
     # Where "NA" is quoted among numbers too, the quotation marks say nothing about it.
-    quotes_all = any(map(_has_quoted_na_among_values, columns))
+    quotes_all = has_quoted_na and any(map(_has_quoted_na_among_values, columns))
     for position, name in enumerate(layout.names):
         column, bare_na = columns.pop(0), None  # Each is freed as soon as pandas has it.
-        if column.type == pa.string():
-            is_na = pc.equal(pc.utf8_trim_whitespace(column), "NA")
-            if pc.any(pc.match_substring(column, QUOTED_NA)).as_py():
+        if column.type == pa.string() and has_na:
+            marks = ["NA", QUOTED_NA] if quotes_all else ["NA"]
+            bare_na = pc.is_in(pc.ascii_trim_whitespace(column), pa.array(marks))
+            bare_na = bare_na.to_numpy() if pc.any(bare_na).as_py() else None
+            if has_quoted_na:
                 column = pc.replace_substring(column, QUOTED_NA, "NA")
-            bare_na = (
-                pc.equal(pc.utf8_trim_whitespace(column), "NA") if quotes_all else is_na
-            ).to_numpy()
         cells = from_arrow(column)
         if not name:
             if not (filled := _share_filled(cells)):

@@ -208,8 +208,8 @@ def _without_sure_codes(name: str, cells: pd.Series, notes: list[Note]) -> pd.Se
     values = cells.to_numpy(float, na_value=np.nan)
     if not may_hold_codes(float(np.fmin.reduce(values)), float(np.fmax.reduce(values))):
         return cells
-    absent = np.isnan(without_sure_codes(name, values, notes))
-    return cells.mask(absent) if absent.any() else cells
+    kept = without_sure_codes(name, values, notes)
+    return cells if kept is values else cells.mask(np.isnan(kept))
 
 
 def read_as_written(path: FilePath, options: Mapping[str, Any]) -> Contents:

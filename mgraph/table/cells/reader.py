@@ -110,7 +110,7 @@ class CellReader:
 
         # Each distinct text is read once. A missing one becomes the empty text.
         texts = [unicodedata.normalize("NFC", str(cell)).strip() for cell in found.tolist()]
-        rows = np.bincount(codes[codes >= 0], minlength=len(texts))
+        rows = np.bincount(codes + 1, minlength=len(texts) + 1)[1:]
         declared, numbers = {*self.missing_codes} - {*levels}, self._numeric_codes()
         texts = ["" if t in declared or (numbers and as_float(t) in numbers) else t for t in texts]
         marks = {*NO_LABEL} - {*levels}
@@ -277,5 +277,6 @@ def _take(distinct: pd.Series, codes: np.ndarray) -> pd.Series:
 
 def _fold(label: str) -> str:
     folded = " ".join(unicodedata.normalize("NFKC", label).casefold().removesuffix(".").split())
+    folded = folded.replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
     # In short codes, like the genotypes AA, Aa and aa, the case is the meaning.
     return folded if len(folded) > 2 or folded in SHORT_WORDS else label
