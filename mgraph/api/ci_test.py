@@ -60,7 +60,8 @@ def ci_test(
         The columns to condition on.
     test : str, callable or CITest, default "auto"
         "fisherz", "gsq", "chisq", "mixed", "rcot", "kci", the name of a plugin, or your own
-        test. "auto" picks one for each question by the kinds of its columns.
+        test. "auto" picks one for each question by the kinds of its columns, and uses ranks
+        and curves where they fit better than lines.
     missing : str, default "testwise"
         The strategy for missing values, as in `discover`.
     imputer : str or Imputer, default "auto"

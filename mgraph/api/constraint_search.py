@@ -1,11 +1,14 @@
 """PC and FCI under a strategy for missing values, from the tests to an oriented graph."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from mgraph._runtime.notes import Note
 from mgraph.api.findings import Searched
 from mgraph.api.plan import Plan
 from mgraph.graph.knowledge import Constraints
+from mgraph.independence.shapes import shape_notes
 from mgraph.missingness.strategies.protocol import Problem
 from mgraph.search import pc
 from mgraph.search.fci import Fci
@@ -20,8 +23,11 @@ _OF_ALL_ROWS = "The marks assume that no hidden variable causes missingness."
 def search_by_tests(plan: Plan, problem: Problem, constraints: Constraints) -> Searched:
     """Let the strategy remove edges from the complete graph, and orient those that remain."""
     skeleton = pc.complete_skeleton(constraints, plan.alpha, plan.batch, plan.max_depth)
+    prepared = plan.strategy.prepare(problem.table, problem.test, problem.causes)
+    problem = replace(problem, table=prepared)
     tested = plan.strategy.remove_edges(problem, skeleton)
     names, notes = problem.table.names, list(tested.notes)
+    notes += shape_notes(tested.imputed.table if tested.imputed else problem.table)
     graph: Pattern | Pag
     if plan.search == "fci":
         confirm = tested.confirmation.colliders if tested.confirmation else None

@@ -57,7 +57,8 @@ def discover(
         "listwise". BOSS always imputes.
     test : str, callable or CITest, default "auto"
         "fisherz", "gsq", "chisq", "mixed", "rcot", "kci", the name of a plugin, or your own
-        test. "auto" picks one for each question by the kinds of its columns.
+        test. "auto" picks one for each question by the kinds of its columns, and uses ranks
+        and curves where they fit better than lines.
     imputer : str or Imputer, default "auto"
         The name of an installed imputer, an imputer object, or a scikit-learn imputer.
     alpha : float, optional

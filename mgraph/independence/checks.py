@@ -13,7 +13,7 @@ from scipy import stats
 from mgraph._runtime.conformance import run_checks
 from mgraph._runtime.errors import MGraphError
 from mgraph._runtime.threads import threads
-from mgraph.independence.protocol import CITest
+from mgraph.independence.protocol import BaseTest, CITest
 from mgraph.independence.questions import ANSWER, Samples, padded
 from mgraph.independence.registry import get_test
 from mgraph.table.column import KINDS, Column
@@ -209,6 +209,8 @@ def _answer(
     if weights is not None:
         own = np.arange(len(questions), dtype=np.int32)[:, None]
         samples = Samples(questions, own, weights.astype(np.float32))
+    if isinstance(test, BaseTest):
+        table = test.prepare(table)
     answers = test.answer(table, questions, samples)
     if getattr(answers, "dtype", None) != ANSWER or answers.shape != (len(questions),):
         raise MGraphError("`answer` must fill in and return `mgraph.untestable(len(questions))`.")

@@ -7,11 +7,13 @@ ordinal one as its scores: the degenerate Gaussian model of Andrews, Ramsey and 
 
 import math
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy import special
 
 from mgraph._runtime.kernels import kernel, leaf
+from mgraph.independence.curves import best_of_views
 from mgraph.independence.moments import CHUNK_CELLS, features_of, for_each_chunk, moments_of
 from mgraph.independence.pooling import pooled_answers
 from mgraph.independence.protocol import BaseTest, Imputations
@@ -40,16 +42,21 @@ class GaussianTest(BaseTest):
         features = features_of(table, questions, first=2)
         answers = np.empty(len(questions), ANSWER)
 
-        def judge(chosen: np.ndarray, moments: Moments) -> None:
-            own, asked = features.take(chosen, axis=0), questions.take(chosen, axis=0)
-            owners, size = table.feature_owner.take(own), moments.rows
-            if samples.is_weighted:
-                size = effective_sizes(
-                    table.features, table.mask_bits, samples[chosen].masks(table), samples.weights,
-                    samples.factors[chosen], own, owners, asked, moments.covariance, moments.mean,
-                )  # fmt: skip
-            found, _ = self.judge(moments.covariance, owners, asked, moments.rows, size)
-            answers.put(chosen, found)
+        def judge(chunk: np.ndarray, moments: Moments) -> None:
+            own, asked = features.take(chunk, axis=0), questions.take(chunk, axis=0)
+
+            def view(chosen: np.ndarray | slice, owners: np.ndarray) -> np.ndarray:
+                covariance, mean, rows, _ = (part[chosen] for part in moments)
+                size = rows
+                if samples.is_weighted:
+                    sample = samples[chunk[chosen]]
+                    size = effective_sizes(
+                        table.features, table.mask_bits, sample.masks(table), sample.weights,
+                        sample.factors, own[chosen], owners, asked[chosen], covariance, mean,
+                    )  # fmt: skip
+                return self.judge(covariance, owners, asked[chosen], rows, size)[0]
+
+            answers.put(chunk, best_of_views(table, own, asked, view))
 
         by_pairs = features.shape[1] == 2 and np.array_equal(samples.needed, questions)
         for_each_chunk(table, features, samples, judge, by_pairs and not samples.is_weighted)
@@ -63,20 +70,33 @@ class GaussianTest(BaseTest):
         features = features_of(table, questions, first=2)
         order = np.argsort(fingerprints(table.mask_bits, samples.masks(table), samples.factors))
         answers = untestable(len(questions))
-        parts = 1 + features.size * features.shape[1] // (32 * CHUNK_CELLS)
+        parts = 1 + imputed.m * features.size * features.shape[1] // (64 * CHUNK_CELLS)
         for part in np.array_split(order, parts):
-            owners, asked = table.feature_owner[features[part]], questions[part]
-            each, total, means = [], 0.0, []
-            for completed in imputed.tables():
-                covariance, mean, rows, _ = moments_of(completed, features[part], samples[part])
-                each.append(self.judge(covariance, owners, asked, rows, rows)[0]["statistic"])
-                total += covariance
-                means.append(mean)
-            shifts = (means - np.mean(means, axis=0)).transpose(1, 0, 2)
-            together = (total + shifts.mT @ shifts) / len(each)
-            stacked, degrees = self.judge(together, owners, asked, rows, rows)
-            answers[part] = _pool(np.array(each), stacked, degrees, imputed.most_rows(asked))
+            each = [moments_of(one, features[part], samples[part]) for one in imputed.tables()]
+            view = partial(self._judge_pooled, imputed, each, questions[part])
+            answers[part] = best_of_views(table, features[part], questions[part], view)
         return answers
+
+    def _judge_pooled(
+        self,
+        imputed: Imputations,
+        each: list[Moments],
+        questions: np.ndarray,
+        chosen: np.ndarray | slice,
+        owners: np.ndarray,
+    ) -> np.ndarray:
+        """Answer the chosen questions from each imputation's moments."""
+        asked, rows = questions[chosen], each[0].rows[chosen]
+        statistics, total = [], 0.0
+        for moments in each:
+            covariance = moments.covariance[chosen]
+            statistics.append(self.judge(covariance, owners, asked, rows, rows)[0]["statistic"])
+            total += covariance
+        means = np.array([moments.mean[chosen] for moments in each])
+        shifts = (means - means.mean(axis=0)).transpose(1, 0, 2)
+        together = (total + shifts.mT @ shifts) / len(each)
+        stacked, degrees = self.judge(together, owners, asked, rows, rows)
+        return _pool(np.array(statistics), stacked, degrees, imputed.most_rows(asked))
 
     def judge(
         self,

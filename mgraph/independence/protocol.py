@@ -65,6 +65,10 @@ class Imputations(Protocol):
     table: Table
 
     @property
+    def m(self) -> int:
+        """The number of imputations."""
+
+    @property
     def codes(self) -> np.ndarray:
         """The level codes of the discrete columns, by imputation, column and row."""
 
@@ -92,6 +96,10 @@ class BaseTest:
     is_oracle = False
     #: Whether it picks its own model, so that a caller may refine that model with splines.
     is_automatic = False
+
+    def prepare(self, table: Table) -> Table:
+        """The table to ask about: the same columns and values, perhaps with other features."""
+        return table
 
     def answer(self, table: Table, questions: np.ndarray, samples: Samples) -> np.ndarray:
         raise NotImplementedError

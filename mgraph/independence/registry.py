@@ -13,6 +13,7 @@ from mgraph.independence.kci import KCI
 from mgraph.independence.protocol import BaseTest, Imputations, PluginTest
 from mgraph.independence.questions import Samples, untestable
 from mgraph.independence.rcot import RCoT
+from mgraph.independence.shapes import with_shapes
 from mgraph.table.column import KINDS
 from mgraph.table.table import Table
 
@@ -26,6 +27,7 @@ CHI_SQUARED = ContingencyTest("chisq", is_pearson=True)
 
 ROWS_PER_CELL = 10
 """A contingency table with fewer rows than this for each cell is sparse."""
+WIDE = 16
 
 
 class AutoTest(BaseTest):
@@ -53,14 +55,15 @@ class AutoTest(BaseTest):
             scored = np.append(table.is_ordinal, False)[questions[discrete]].any(axis=1)
             by_counts[discrete] = ~sparse
             by_moments[discrete] = sparse & (scored | (levels[:, 2:].prod(axis=1) <= rows))
-        routes: list[tuple[np.ndarray, BaseTest]] = [
-            (by_counts, G_SQUARED),
-            (by_moments, self.from_moments),
-        ]
+        routes: list[tuple[np.ndarray, BaseTest]] = [(by_counts, G_SQUARED)]
+        # A batch is padded to its widest question, so the wide ones are asked apart.
+        widest = np.append(np.diff(table.feature_starts), 1)[questions].max(axis=1, initial=1)
+        for alike in (widest == 1, (widest > 1) & (widest <= WIDE), widest > WIDE):
+            routes.append((by_moments & alike, self.from_moments))
         return [(chosen, test) for chosen, test in routes if chosen.any()]
 
     def answer(self, table: Table, questions: np.ndarray, samples: Samples) -> np.ndarray:
-        if not table.is_discrete.any():
+        if not (table.is_discrete.any() or table.is_curved.any()):
             return self.from_moments.answer(table, questions, samples)
         answers = untestable(len(questions))
         for chosen, test in self._route(table, questions, samples):
@@ -75,13 +78,41 @@ class AutoTest(BaseTest):
             answers[chosen] = test.answer_pooled(imputed, questions[chosen], samples[chosen])
         return answers
 
+
+class DefaultTest(AutoTest):
+    """What `test="auto"` means: `AutoTest` on ranks and curves, where no one row makes an edge."""
+
+    def prepare(self, table: Table) -> Table:
+        return with_shapes(table)
+
+    def answer(self, table: Table, questions: np.ndarray, samples: Samples) -> np.ndarray:
+        return _without_lone_rows(table, questions, super().answer(table, questions, samples))
+
+    def answer_pooled(
+        self, imputed: Imputations, questions: np.ndarray, samples: Samples
+    ) -> np.ndarray:
+        answers = super().answer_pooled(imputed, questions, samples)
+        return _without_lone_rows(imputed.table, questions, answers)
+
     def describe(self, table: Table) -> str:
-        return "auto (fisherz, gsq or mixed)" if table.is_discrete.any() else "fisherz"
+        tests = "fisherz, gsq or mixed" if table.is_discrete.any() else "fisherz"
+        return f"auto ({tests}, with ranks and curves)"
+
+
+def _without_lone_rows(table: Table, questions: np.ndarray, answers: np.ndarray) -> np.ndarray:
+    """A column that differs in one row alone shows no dependence, whatever else that row holds."""
+    if table.has_lone_row.any():
+        lone = table.has_lone_row[questions[:, :2]].any(axis=1) & ~np.isnan(answers["p"])
+        answers["p"][lone] = 1
+        for field in ("statistic", "effect", "sign"):
+            answers[field][lone] = 0
+    return answers
 
 
 AUTO = AutoTest()
+"""For callers that give the columns their own features."""
 BUILT_IN: dict[str, BaseTest] = {
-    "auto": AUTO,
+    "auto": DefaultTest(),
     "fisherz": FISHER_Z,
     "gsq": G_SQUARED,
     "chisq": CHI_SQUARED,

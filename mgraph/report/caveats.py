@@ -41,6 +41,11 @@ def assumptions(result: Result) -> Iterator[str]:
         yield "Relations between numbers are smooth."
     elif "score" in options and model not in _NONPARAMETRIC:
         yield "Relations between numbers are roughly linear, or monotone where ranks were scored."
+    elif "ranks and curves" in model:
+        yield (
+            "Effects on a number, or on its rank, are smooth and add up. A dependence through an "
+            "interaction or the spread alone can be missed, or leave a false edge."
+        )
     elif "fisherz" in model or model == "mixed":
         yield "Relations between numbers are roughly linear. One that is U-shaped can be missed."
     elif model not in _NONPARAMETRIC:

@@ -102,14 +102,36 @@ def _search(result: Result) -> Iterator[str]:
             "et al., 2000) in its order-independent form (Colombo and Maathuis, 2014)."
         )
         rules = "Meek's rules (Meek, 1995)"
-    test = _TESTS.get(options["test"], f"the test “{options['test']}”")
+    test = _TESTS.get(_basic_test(options["test"]), f"the test “{options['test']}”")
     yield (
         f"Conditional independence was judged at level {options['alpha']:g} by "
         f"{_AUTOMATIC_TEST if _is_automatic(options['test']) else test}."
     )
+    if "ranks and curves" in options["test"]:
+        yield from _shapes(result)
     if options["max_depth"] is not None:
         yield f"Edges were tested given at most {counted(options['max_depth'], 'variable')}."
     yield f"Colliders were oriented by {_COLLIDERS[options['colliders']]}, and the rest by {rules}."
+
+
+def _shapes(result: Result) -> Iterator[str]:
+    counts = {note.code: len(note.columns) for note in result.notes}
+    ranked, curved = (counts.get(code, 0) for code in ("tested-by-rank", "tested-with-curves"))
+    yield (
+        "Numbers that were skewed or had outliers were replaced by the normal scores of their "
+        f"ranks ({counted(ranked, 'variable')}). Variables that a screen of all pairs showed in a "
+        "curved relation entered as natural splines, or with a value for each level "
+        f"({counted(curved, 'variable')})."
+    )
+    if curved:
+        yield (
+            "A test then took the best of the two lines and of each curve against the other line, "
+            "with a weighted Šidák correction."
+        )
+
+
+def _basic_test(test: str) -> str:
+    return "fisherz" if test == "auto (fisherz, with ranks and curves)" else test
 
 
 def _is_automatic(test: str) -> bool:
@@ -182,8 +204,9 @@ def _imputation(result: Result) -> Iterator[str]:
         )
         return
     rubin, d4 = "Rubin's rules (Rubin, 1987)", "the D4 statistic (Chan and Meng, 2022)"
-    rule = rubin if options["test"] == "fisherz" else d4
-    if _is_automatic(options["test"]):
+    rule = rubin if _basic_test(options["test"]) == "fisherz" else d4
+    has_curves = any(note.code == "tested-with-curves" for note in result.notes)
+    if has_curves or _is_automatic(options["test"]):
         rule = f"{rubin} for Fisher's z and otherwise {d4}"
     yield f"Each test was pooled over the imputations (Witte et al., 2022), by {rule}."
 

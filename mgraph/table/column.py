@@ -1,7 +1,7 @@
 """One typed column, in the forms that tests need: ranks, level codes and features."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,6 +27,19 @@ class Basis(NamedTuple):
     fill: Callable[["Column", np.ndarray], object]
 
 
+class Coding(NamedTuple):
+    """Features that are looked up by value, so that imputed values have them too."""
+
+    levels: np.ndarray
+    #: Features by levels.
+    features: np.ndarray
+    #: The first features make a line, or are a label's dummies. Any others bend that line.
+    line: int = 1
+    is_ranked: bool = False
+    #: For a curve, the position of the column that follows it most clearly.
+    follower: int = -1
+
+
 @dataclass(frozen=True, eq=False)
 class Column:
     name: Any
@@ -41,6 +54,8 @@ class Column:
     basis: Basis | None = None
     #: For dates and durations, the one from which `values` count in seconds.
     origin: Any = None
+    #: Ranks, a curve or more dummies, where the default test has found a need for them.
+    coding: Coding | None = None
 
     def __post_init__(self) -> None:
         # The values may be the caller's own memory, which is not copied and must never change.
@@ -110,9 +125,7 @@ class Column:
     def on_rows(self, rows: np.ndarray | slice) -> "Column":
         if isinstance(rows, slice) and rows == slice(None):
             return self
-        return Column(
-            self.name, self.kind, self.values[rows], self.labels, self.guessed, origin=self.origin
-        )
+        return replace(self, values=self.values[rows], basis=None)
 
     def label(self, value: float) -> Any:
         if self.labels is not None:
@@ -140,7 +153,20 @@ class Column:
         return self.basis.width if self.basis else self._usual_width
 
     @property
+    def is_curved(self) -> bool:
+        return self.coding is not None and self.coding.line < len(self.coding.features)
+
+    def straightened(self) -> "Column":
+        """The column without the features that bend its line."""
+        if not (self.is_curved and (coding := self.coding)):
+            return self
+        line = coding._replace(features=coding.features[:1]) if coding.is_ranked else None
+        return self.but(coding=line)
+
+    @property
     def _usual_width(self) -> int:
+        if self.coding:
+            return len(self.coding.features)
         return min(max(self.level_count - 1, 1), MAX_DUMMIES) if self.kind == "nominal" else 1
 
     def features(self, out: np.ndarray | None = None) -> np.ndarray:
@@ -154,6 +180,15 @@ class Column:
     def encode(self, values: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
         """Any values of this column, as its usual features."""
         out = np.empty((self._usual_width, len(values))) if out is None else out
+        if self.coding:
+            levels = self.coding.levels
+            is_own = values is self.values and levels is self.levels
+            nearest = (
+                self.codes if is_own else np.searchsorted(levels[:-1] + np.diff(levels) / 2, values)
+            )
+            return np.multiply(
+                self.coding.features.take(nearest, axis=1), ~np.isnan(values), out=out
+            )
         if self.kind == "nominal":
             by_count = np.argsort(-np.bincount(self.codes[self.observed]), kind="stable")
             places = np.append(np.minimum(np.argsort(by_count), MAX_DUMMIES), 0)

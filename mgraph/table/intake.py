@@ -159,8 +159,8 @@ def _notes(columns: Sequence[Column]) -> Iterator[Note]:
     for column in columns:
         if column.kind == "nominal" and column.level_count > MAX_DUMMIES + 1:
             text = (
-                f"{column.name} has {column.level_count} levels. In tests from moments, all but "
-                f"the {MAX_DUMMIES} commonest count as one."
+                f"{column.name} has {column.level_count} levels. In imputation and the test "
+                f"'mixed', all but the {MAX_DUMMIES} commonest count as one."
             )
             yield Note("levels-merged", text, [column.name], levels=column.level_count)
 

@@ -84,6 +84,23 @@ class Table:
         return np.repeat(np.arange(-1, len(self), dtype=np.int32), widths)
 
     @cached_property
+    def is_curved(self) -> np.ndarray:
+        return np.array([column.is_curved for column in self.columns])
+
+    @cached_property
+    def has_lone_row(self) -> np.ndarray:
+        """Whether all of each column's cells but one hold the same value."""
+        profiles = [column.profile for column in self.columns]
+        return np.array([max(p.at_low, p.at_high) == p.observed - 1 for p in profiles])
+
+    @cached_property
+    def feature_is_bend(self) -> np.ndarray:
+        """Whether each feature is one that bends a curved column's line."""
+        is_bend = np.append(self.is_curved, False)[self.feature_owner]
+        is_bend[self.feature_starts[:-1]] = False
+        return is_bend
+
+    @cached_property
     def products(self) -> np.ndarray:
         """The sum over all rows of each product of two features."""
         return gram(self.features)

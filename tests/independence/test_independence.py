@@ -126,7 +126,7 @@ def test_no_digits_are_lost(rng):
     assert ci_test(close, "x", "y", "z").p_value == pytest.approx(expected, rel=1e-5)
     assert ci_test(close, "x", "z").p_value == 0
     outlier = pd.concat([data, pd.DataFrame({"x": [1e9], "y": [0.0]})])
-    assert ci_test(outlier, "x", "y", "z").p_value == pytest.approx(expected)
+    assert ci_test(outlier, "x", "y", "z", test="fisherz").p_value == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("discrete", [False, True])

@@ -72,9 +72,14 @@ def test_mvpc_turns_to_drw_where_the_regression_bends(rng):
     data = collider(rng, 20_000)
     assert ci_test(data, "x", "y", missing="mvpc") == ci_test(data, "x", "y", missing="permc")
     data["w"] = np.exp(data["w"])
-    assert ci_test(data, "x", "y", missing="permc").p_value < 1e-6
-    assert ci_test(data, "x", "y", missing="mvpc") == ci_test(data, "x", "y", missing="drw")
-    assert ci_test(data, "x", "y", missing="mvpc").p_value > 0.01
+    on_raw_values = {
+        missing: ci_test(data, "x", "y", test="fisherz", missing=missing)
+        for missing in ("permc", "drw", "mvpc")
+    }
+    assert on_raw_values["permc"].p_value < 1e-6
+    assert on_raw_values["mvpc"] == on_raw_values["drw"]
+    assert on_raw_values["mvpc"].p_value > 0.01
+    assert ci_test(data, "x", "y", missing="permc").p_value > 0.01  # Ranks straighten this bend.
 
 
 @pytest.mark.parametrize("kind", ["continuous", "binary", "mixed", "nominal"])

@@ -7,12 +7,14 @@ indicators, and so on. A corrected test uses the rows that hold V and W, and eit
 
 from collections.abc import Iterable
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
 from mgraph.independence.protocol import BaseTest
 from mgraph.independence.questions import Samples, padded, untestable
 from mgraph.independence.registry import AUTO
+from mgraph.independence.screen import is_bent_by_selection
 from mgraph.missingness.causes import Mechanism
 from mgraph.missingness.strategies.drw import density_ratio
 from mgraph.missingness.strategies.permc import Linearity, permuted_answers
@@ -73,6 +75,19 @@ class Correction:
         if method == "drw" or test.from_moments is None:
             self._regressable = set()
 
+    def without_selection_curves(self) -> Table:
+        """The table without the curves that selection made, which would cost the tests power."""
+        columns = list(self.table.columns)
+        pairs = [[j, c.coding.follower] for j, c in enumerate(columns) if c.coding and c.is_curved]
+        if not (pairs := [pair for pair in pairs if self._closure(pair)]):
+            return self.table
+        needed = padded([[*pair, *self._all_causes(pair)] for pair in pairs])
+        factors = padded([self._factors(self._closure(pair)) for pair in pairs])
+        corrected = Samples(needed, factors, self._weights)
+        for j, _ in compress(pairs, is_bent_by_selection(self.table, padded(pairs), corrected)):
+            columns[j] = columns[j].straightened()
+        return self.table if columns == self.table.columns else Table(columns)
+
     def _closure(self, columns: Iterable[int], among: set[int] | None = None) -> set[int]:
         """The masks with causes: those of `columns`, those of their causes, and so on."""
         masks: set[int] = set()
@@ -120,7 +135,8 @@ class Correction:
         for index, tested in enumerate(listed):
             if masks := self._biasing(*tested):
                 biasing[index] = masks
-                if self._regressable:
+                # PermC sees lines alone, so a question about a curve is left to the weights.
+                if self._regressable and not self.table.is_curved[tested].any():
                     causes = self._all_causes(tested)
                     if self._regressable.issuperset([*causes, *tested]):
                         regressions[index] = causes

@@ -14,6 +14,7 @@ import numpy as np
 from mgraph._runtime.errors import Name
 from mgraph._runtime.threads import gram
 from mgraph.imputation.diagnostics import SHOWN, Comparison, compare
+from mgraph.independence.protocol import BaseTest
 from mgraph.missingness.causes import Mechanism
 from mgraph.missingness.shapes import Misfit, centred_features, misfit
 from mgraph.table.table import Table
@@ -31,7 +32,11 @@ class Imputed:
     """The summaries of m imputations of one table."""
 
     def __init__(
-        self, original: Table, mechanisms: dict[int, Mechanism], first: list[np.ndarray]
+        self,
+        original: Table,
+        mechanisms: dict[int, Mechanism],
+        first: list[np.ndarray],
+        test: BaseTest | None = None,
     ) -> None:
         """`first` is one imputation: for each column, the values of its missing cells."""
         self._original = original
@@ -48,6 +53,8 @@ class Imputed:
         #: The first completed table, whose only missing cells are behind a gate. Its features
         #: and products are overwritten by each imputation in turn.
         self.table = Table(columns) if self._holes else original
+        if test:
+            self.table = test.prepare(self.table)
         starts = self.table.feature_starts
         places = (
             np.arange(starts[j], starts[j + 1])[:, None] * original.rows + rows

@@ -6,7 +6,7 @@ import numpy as np
 
 from mgraph.independence.protocol import BaseTest
 from mgraph.independence.questions import Ask, effect_along
-from mgraph.missingness.causes import causes_in
+from mgraph.missingness.causes import Causes, causes_in
 from mgraph.missingness.strategies.correction import Correction, suspects
 from mgraph.missingness.strategies.deletion import testwise
 from mgraph.missingness.strategies.protocol import Problem, Strategy, Tested
@@ -36,8 +36,15 @@ class CorrectedDeletion(Strategy):
             "Give it a `weights` parameter, or use 'testwise'."
         )
 
+    def prepare(self, table: Table, test: BaseTest, causes: Causes) -> Table:
+        if not (table := test.prepare(table)).is_curved.any():
+            return table
+        return Correction(table, test, causes.mechanisms, self.name).without_selection_curves()
+
     def single_test(self, table: Table, test: BaseTest) -> Ask:
-        correction = Correction(table, test, causes_in(table, test).mechanisms, self.name)
+        causes = causes_in(table, test)
+        table = self.prepare(table, test, causes)
+        correction = Correction(table, test, causes.mechanisms, self.name)
 
         def ask(questions: np.ndarray) -> np.ndarray:
             biased, answers = correction.answer(questions)

@@ -11,7 +11,7 @@ so no draw is needed. It is worth fewer rows than it has, because B and Cov(W) a
 import numpy as np
 
 from mgraph.independence.gaussian import GaussianTest
-from mgraph.independence.moments import features_of, moments_of
+from mgraph.independence.moments import moments_of
 from mgraph.independence.questions import Samples
 from mgraph.missingness.strategies.deletion import testwise
 from mgraph.table.column import Basis, Column
@@ -28,10 +28,10 @@ def permuted_answers(
     """`causes` holds each question's W, and the weights that recover the law of W."""
     tested = np.roll(questions, -2, axis=1)
     columns = np.concatenate([tested, causes.needed], axis=1)
-    features = np.append(table.feature_starts[:-1], np.int32(0))[columns]
+    lines = np.append(table.feature_starts[:-1], np.int32(0))
     split = tested.shape[1]
-    complete = moments_of(table, features, Samples.unweighted(columns))
-    law = moments_of(table, features_of(table, causes.needed), causes)
+    complete = moments_of(table, lines[columns], Samples.unweighted(columns))
+    law = moments_of(table, lines[causes.needed], causes)
 
     of_tested, of_causes = complete.covariance[:, :split, :split], complete.covariance[:, split:]
     precision = _inverse(of_causes[:, :, split:])
@@ -80,7 +80,7 @@ class Linearity:
 
     def __init__(self, table: Table, test: GaussianTest, causes: list[int]) -> None:
         self._bends_at = {cause: len(table) + i for i, cause in enumerate(causes)}
-        columns = table.sampled_columns
+        columns = [column.straightened() for column in table.sampled_columns]
         bends = [columns[cause].but(basis=Basis(2, Column.bends)) for cause in causes]
         self._ask = testwise(Table([*columns, *bends]), test)
 

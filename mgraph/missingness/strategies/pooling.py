@@ -61,6 +61,8 @@ class MultipleImputation(Strategy):
     imputer: Named | None = None
     m: int = DEFAULT_M
     seed: int = 0
+    #: The test that will be pooled, which chooses the features to keep of each imputation.
+    test: BaseTest | None = None
 
     def obstacle(self, test: BaseTest) -> str | None:
         if test.can_pool:
@@ -85,17 +87,21 @@ class MultipleImputation(Strategy):
         used = {"imputer": self.imputer.name, "m": self.m} if self.imputer else {}
         return {"missing": self.name, **used}
 
+    def prepare(self, table: Table, test: BaseTest, causes: Causes) -> Table:
+        """An incomplete table is prepared once it is imputed, when selection no longer bends it."""
+        return table if len(table.incomplete) else test.prepare(table)
+
     def single_test(self, table: Table, test: BaseTest) -> Ask:
         if not len(table.incomplete):
-            return deletion.testwise(table, test)
-        imputed = self.impute(table, causes_in(table, test), [])
+            return deletion.testwise(test.prepare(table), test)
+        imputed = replace(self, test=test).impute(table, causes_in(table, test), [])
         return deletion.testwise(imputed.table, PooledTest(test, imputed))
 
     def remove_edges(self, problem: Problem, skeleton: Skeleton) -> Tested:
         observed, imputed = problem.table, None
         notes: list[Note] = []
         if len(observed.incomplete):
-            imputed = self.impute(observed, problem.causes, notes)
+            imputed = replace(self, test=problem.test).impute(observed, problem.causes, notes)
             problem = replace(problem, table=imputed.table, test=PooledTest(problem.test, imputed))
         pc.remove_edges(skeleton, ask := problem.guarded(problem.testwise, skeleton, observed))
         return Tested(ask, problem.confirmation(skeleton), imputed=imputed, notes=notes)
@@ -128,7 +134,7 @@ class MultipleImputation(Strategy):
         notes.append(Note("imputer-assumptions", f"The imputer assumes: {imputer.assumptions}"))
         learned = causes.mgraph(table) if imputer.wants_mgraph else None
         draws = draw_cells(table.columns, self.imputer, self.m, self.seed, learned, notes)
-        return draws, Imputed(table, causes.mechanisms, next(draws))
+        return draws, Imputed(table, causes.mechanisms, next(draws), self.test)
 
     def _in_time(self, draws: Draws, notes: list[Note]) -> Draws:
         """Yield the draws after the first. Pooling needs one more, however late it is."""

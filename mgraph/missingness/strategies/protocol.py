@@ -85,6 +85,10 @@ class Strategy(Protocol):
         """What a result should record of it."""
         return {"missing": self.name}
 
+    def prepare(self, table: Table, test: BaseTest, causes: Causes) -> Table:
+        """The table that `remove_edges` needs, with the features that the test wants."""
+        return test.prepare(table)
+
     def single_test(self, table: Table, test: BaseTest) -> Ask:
         """Give the strategy's own answers, with none of the guards that a search needs."""
 

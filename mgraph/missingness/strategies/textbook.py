@@ -19,11 +19,13 @@ class ListwiseDeletion(Strategy):
     only_deletes: bool = True
 
     def single_test(self, table: Table, test: BaseTest) -> Ask:
-        return deletion.listwise(table, test)
+        return deletion.listwise(test.prepare(table), test)
 
     def remove_edges(self, problem: Problem, skeleton: Skeleton) -> Tested:
         table = problem.table
-        ask = deletion.unless_determined(self.single_test(table, problem.test), problem.derivations)
+        ask = deletion.unless_determined(
+            deletion.listwise(table, problem.test), problem.derivations
+        )
         pc.remove_edges(skeleton, ask)
         text = f"List-wise deletion left {table.complete_rows} of {table.rows} rows."
         return Tested(ask, notes=[Note("listwise-rows", text, rows=int(table.complete_rows))])
@@ -36,7 +38,7 @@ class TestwiseDeletion(Strategy):
     only_deletes: bool = True
 
     def single_test(self, table: Table, test: BaseTest) -> Ask:
-        return deletion.testwise(table, test)
+        return deletion.testwise(test.prepare(table), test)
 
     def remove_edges(self, problem: Problem, skeleton: Skeleton) -> Tested:
         confirmation = problem.confirmation(skeleton)
