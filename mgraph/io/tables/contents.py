@@ -30,6 +30,8 @@ class Field:
     measure: str | None = None
     #: The rows of a text file that hold NA without quotation marks, as R writes a missing value.
     bare_na: np.ndarray | None = None
+    #: Whether a categorical merely holds a file's text compactly.
+    is_text: bool = False
 
 
 @dataclass(frozen=True)

@@ -60,7 +60,7 @@ def read_delimited(
         columns = _parse_directly(data, lines, layout, is_text)
         if columns is None:
             return read_rows(lines, layout, is_text)
-    return _contents(columns, layout, layout.titles, b"NA" in data, has_quoted_na=False)
+    return _contents(columns, layout, layout.titles, has_quoted_na=False)
 
 
 def read_rows(lines: Lines, layout: Layout, is_text: IsText) -> Contents:
@@ -91,7 +91,7 @@ def read_rows(lines: Lines, layout: Layout, is_text: IsText) -> Contents:
         columns.append(pa.chunked_array([beside], pa.string()))
     layout = replace(layout, names=layout.names + [""] * (len(columns) - width))
     has_quoted_na = QUOTED_NA.encode() in body.getvalue() or bool(remarks)
-    return replace(_contents(columns, layout, skipped, True, has_quoted_na), empty_rows=empty_rows)
+    return replace(_contents(columns, layout, skipped, has_quoted_na), empty_rows=empty_rows)
 
 
 def _parse(
@@ -110,6 +110,7 @@ def _parse(
                 column_types=dict.fromkeys(as_text, pa.string()),
                 include_columns=only,
                 null_values=["NA", *NO_LABEL],
+                auto_dict_encode=True,
                 true_values=[],
                 false_values=[],
                 decimal_point=layout.decimal or ".",
@@ -118,6 +119,13 @@ def _parse(
 
     table = parse([f for f, name in zip(fields, layout.names, strict=True) if is_text(name)], [])
     columns = dict(zip(fields, table.columns, strict=True))
+    # A few labels are quicker to read as a dictionary, unless their text needs a closer look.
+    for field, name in zip(fields, layout.names, strict=True):
+        if pa.types.is_dictionary((column := columns[field]).type):
+            values = pa.concat_arrays([chunk.dictionary for chunk in column.chunks])
+            is_plain = name and field != "0" and values.type == pa.string()
+            if not is_plain or pc.any(pc.match_substring(values, "NA")).as_py():
+                columns[field] = column.cast(values.type)
     # Arrow reads 007 as 7 and rounds very long IDs, so columns that may hold them are read again.
     whole = [f for f in fields if columns[f].type == pa.int64()]
     suspects = whole if whole and _has_leading_zero(data, separator) else []
@@ -180,8 +188,9 @@ def _is_all_data(columns: list[pa.ChunkedArray], layout: Layout) -> bool:
     # Empty rows and footers have nothing after their first cell.
     bare = pa.scalar(True)
     for column in sorted(
-        others, key=lambda column: (column.type == pa.string(), column.null_count)
+        others, key=lambda column: (not pa.types.is_primitive(column.type), column.null_count)
     ):
+        column = column.cast(pa.string()) if pa.types.is_dictionary(column.type) else column
         is_text = column.type == pa.string()
         is_blank = pc.equal(pc.utf8_trim_whitespace(column), "") if is_text else column.is_null()
         if not pc.any(bare := pc.and_(bare, is_blank)).as_py():
@@ -193,7 +202,6 @@ def _contents(
     columns: list[pa.ChunkedArray],
     layout: Layout,
     skipped: list[int],
-    has_na: bool,
     has_quoted_na: bool,
 ) -> Contents:
     fields, notes = [], []
@@ -204,7 +212,7 @@ def _contents(
     quotes_all = has_quoted_na and any(map(_has_quoted_na_among_values, columns))
     for position, name in enumerate(layout.names):
         column, bare_na = columns.pop(0), None  # Each is freed as soon as pandas has it.
-        if column.type == pa.string() and has_na:
+        if column.type == pa.string():
             marks = ["NA", QUOTED_NA] if quotes_all else ["NA"]
             bare_na = pc.is_in(pc.ascii_trim_whitespace(column), pa.array(marks))
             bare_na = bare_na.to_numpy() if pc.any(bare_na).as_py() else None
@@ -222,7 +230,9 @@ def _contents(
                 notes.append(Note("row-names", text))
             else:
                 name = f"column {position + 1}"
-        fields.append(Field(name, cells, bare_na=bare_na))
+        fields.append(
+            Field(name, cells, bare_na=bare_na, is_text=pa.types.is_dictionary(column.type))
+        )
     return Contents(fields, notes, layout.decimal)
 
 

@@ -191,7 +191,7 @@ def _cells(field: Field, reader: CellReader) -> pd.Series:
         reader = replace(reader, kind="nominal")  # These codes are text.
     if field.bare_na is not None and "NA" not in (reader.levels or ()) and field.bare_na.any():
         cells = cells.mask(field.bare_na)
-    cells = reader.read(cells)
+    cells = reader.read(cells, field.is_text)
     is_ranked = cells.dtype == "category" and reader.kind == "ordinal"
     return cells.cat.as_ordered() if is_ranked else cells
 

@@ -43,8 +43,9 @@ class CellReader:
     #: Whatever is assumed along the way is added here.
     notes: list[Note] = field(default_factory=list)
 
-    def read(self, cells: pd.Series) -> pd.Series:
-        if cells.dtype == "category":
+    def read(self, cells: pd.Series, is_text: bool = False) -> pd.Series:
+        """The cells' values. With `is_text`, a categorical is read as any other text is."""
+        if cells.dtype == "category" and not is_text:
             cells = self._from_categories(self.without_codes(cells))
         elif cells.dtype.kind in "iufmM":
             cells = self.without_codes(cells)
