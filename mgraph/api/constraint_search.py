@@ -24,7 +24,8 @@ def search_by_tests(plan: Plan, problem: Problem, constraints: Constraints) -> S
     """Let the strategy remove edges from the complete graph, and orient those that remain."""
     skeleton = pc.complete_skeleton(constraints, plan.alpha, plan.batch, plan.max_depth)
     prepared = plan.strategy.prepare(problem.table, problem.test, problem.causes)
-    problem = replace(problem, table=prepared)
+    test = problem.test.for_search(problem.table, skeleton.neighbours)
+    problem = replace(problem, table=prepared, test=test)
     tested = plan.strategy.remove_edges(problem, skeleton)
     names, notes = problem.table.names, list(tested.notes)
     notes += shape_notes(tested.imputed.table if tested.imputed else problem.table)

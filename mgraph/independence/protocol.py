@@ -115,6 +115,10 @@ class BaseTest:
         """The `GaussianTest` that judges a covariance matrix as this test would, or None."""
         return None
 
+    def for_search(self, table: Table, neighbours: np.ndarray) -> "BaseTest":
+        """The test for one search, which keeps `neighbours` up to date as it removes edges."""
+        return self
+
     def with_seed(self, seed: int) -> "BaseTest":
         return self
 

@@ -1,5 +1,6 @@
 """The tests by name: the built-in ones, and those of the `mgraph.ci_tests` entry points."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from mgraph._runtime.entry_points import load_entry_point, try_each
 from mgraph._runtime.errors import MGraphError
 from mgraph.independence.contingency import ContingencyTest
+from mgraph.independence.factors import find_factors, with_whole_factors
 from mgraph.independence.function import FunctionTest
 from mgraph.independence.gaussian import GaussianTest
 from mgraph.independence.kci import KCI
@@ -82,16 +84,25 @@ class AutoTest(BaseTest):
 class DefaultTest(AutoTest):
     """What `test="auto"` means: `AutoTest` on ranks and curves, where no one row makes an edge."""
 
+    def __init__(self, widen: Callable[[np.ndarray], np.ndarray] = np.asarray) -> None:
+        """`widen` may add given columns to questions, if they are observed on the same rows."""
+        self._widen = widen
+
     def prepare(self, table: Table) -> Table:
         return with_shapes(table)
 
+    def for_search(self, table: Table, neighbours: np.ndarray) -> BaseTest:
+        factors = find_factors(table)
+        return DefaultTest(lambda questions: with_whole_factors(questions, factors, neighbours))
+
     def answer(self, table: Table, questions: np.ndarray, samples: Samples) -> np.ndarray:
-        return _without_lone_rows(table, questions, super().answer(table, questions, samples))
+        answers = super().answer(table, self._widen(questions), samples)
+        return _without_lone_rows(table, questions, answers)
 
     def answer_pooled(
         self, imputed: Imputations, questions: np.ndarray, samples: Samples
     ) -> np.ndarray:
-        answers = super().answer_pooled(imputed, questions, samples)
+        answers = super().answer_pooled(imputed, self._widen(questions), samples)
         return _without_lone_rows(imputed.table, questions, answers)
 
     def describe(self, table: Table) -> str:

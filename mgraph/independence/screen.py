@@ -21,6 +21,8 @@ MOST_WORK, FEWEST_ROWS, MOST_ROWS = 10**8, 1000, 50_000
 """Rows are sampled, within these bounds, so that rows times pairs stay near `MOST_WORK`."""
 RARE = 20
 """A dummy with fewer ones or zeros than this is too far from normal to show a curve."""
+SLIGHT = 0.02
+"""Two unmodelled curves with this share of the variance leave a correlation of 0.02 at most."""
 MOST_CODES = 128
 """Whole numbers with up to this many values may be codes in no order."""
 ROUNDING = 1e-4
@@ -51,10 +53,13 @@ def find_bends(table: Table) -> list[Bend]:
 
 
 def is_bent_by_selection(table: Table, pairs: np.ndarray, corrected: Samples) -> np.ndarray:
-    """For each curved column and its follower, whether the weights take most of the curve away."""
+    """For each curved column and its follower, whether selection can account for the curve.
+
+    It can if the weights take most of the curve away, or leave a slight one in doubt.
+    """
     before, _ = _curve_gains(table, pairs, Samples.unweighted(pairs))
     after, p = _curve_gains(table, pairs, corrected)
-    return (after < before / 2) & (p > _level(table))
+    return ((after < before / 2) | (before < SLIGHT)) & (p > _level(table))
 
 
 def _curve_gains(

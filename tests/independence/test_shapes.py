@@ -6,6 +6,8 @@ import pytest
 from scipy import stats
 
 import mgraph
+from mgraph.independence.factors import Factor, with_whole_factors
+from mgraph.independence.questions import padded
 from mgraph.independence.screen import _Screen
 from mgraph.table.intake import take_in
 
@@ -84,6 +86,26 @@ def test_a_common_cause_of_many_levels_separates(search, levels, as_labels, rng)
     data = {"s": cells, **effects_of(np.sin(site**2), rng)}
     assert "xy" in joined(data, search, test="mixed")
     assert joined(data, search) == {"sx", "sy"}
+
+
+@searches
+@pytest.mark.parametrize("drop_first", [False, True])
+def test_a_factors_dummies_separate_as_one(search, drop_first, rng):
+    """The dummies of the levels with an average effect are joined to neither x nor y."""
+    level = np.repeat(np.arange(4), np.array([2, 3, 3, 2]) * ROWS)
+    dummies = pd.get_dummies(np.array([*"abcd"])[level], drop_first=drop_first, dtype=int)
+    data = dummies.assign(**effects_of(np.array([0.5, 0, 0, -0.5])[level], rng))
+    assert ("xy" in joined(data, search, test="fisherz")) == drop_first
+    assert "xy" not in joined(data, search)
+
+
+def test_a_factor_is_completed_once_its_shared_neighbours_are_given():
+    neighbours = np.zeros((6, 6), bool)
+    neighbours[:2, 2:4] = True
+    questions = padded([[0, 1, 2], [0, 1, 2, 3], [0, 4, 2, 3]])
+    for is_full, whole in [(False, [0, 1, 5, 4, 3, 2]), (True, [0, 1, 5, 3, 2])]:
+        found = with_whole_factors(questions, [Factor(np.arange(2, 6), is_full)], neighbours)
+        np.testing.assert_array_equal(found, padded([[0, 1, 2], whole, [0, 4, 3, 2]]))
 
 
 @searches
