@@ -19,6 +19,7 @@ from mgraph.api.plan import Options
 from mgraph.independence.questions import padded
 from mgraph.independence.registry import check_kinds
 from mgraph.io.frames import as_frame
+from mgraph.table.copies import without_copies
 from mgraph.table.intake import take_in
 from mgraph.table.table import Table
 
@@ -81,7 +82,7 @@ def ci_test(
         used, `n`; and what they are worth, `effective_n`.
     """
     options = Options("pc", missing, test, imputer, m=m, seed=seed)
-    frame = as_frame(data, kinds)
+    frame = without_copies(as_frame(data, kinds))
     names = [x, y, *as_list(() if given is None else given)]
     if isinstance(data, np.ndarray | list):
         by_position = dict(enumerate(frame.columns))

@@ -18,6 +18,7 @@ from mgraph.io.frames import as_frame
 from mgraph.missingness.causes import find_causes, follow_ups
 from mgraph.missingness.strategies.protocol import Problem
 from mgraph.result.result import Result
+from mgraph.table.copies import without_copies
 from mgraph.table.derived import find_derivations
 from mgraph.table.gates import find_gates
 from mgraph.table.intake import take_in
@@ -112,7 +113,7 @@ def discover(
         knowledge, seed,
     )  # fmt: skip
     with threads(n_jobs), reporting(progress), deadline(time_limit or math.inf) as overall:
-        frame = as_frame(data, kinds, sample_size)
+        frame = without_copies(as_frame(data, kinds, sample_size))
         knowledge.check_names(frame.columns)
         intake = take_in(frame, kinds, knowledge.names, options.ci_test.needs_levels)
         table = intake.table()

@@ -13,6 +13,7 @@ from mgraph.independence.protocol import BaseTest
 from mgraph.independence.questions import Ask
 from mgraph.independence.registry import AUTO
 from mgraph.missingness.strategies.deletion import testwise, unless_determined
+from mgraph.missingness.suppressed import with_suppressed
 from mgraph.search.skeleton import BATCH, Skeleton
 from mgraph.table.column import Basis, Column
 from mgraph.table.derived import Derivation, find_derivations
@@ -133,8 +134,18 @@ def find_causes(
         ask = _given_splines(extended, np.unique(pairs[rivals]))
         search.search(unless_determined(ask, derivations), STAGE, rivals, MAX_SETS, first_depth=1)
 
-    for row, mask in enumerate(indicators, start=len(table)):
-        found = _distinct(pairs[search.joined & (pairs[:, 0] == row), 1], table, derivations)
+    places = range(len(table), len(table) + len(indicators))
+    joined = {row: pairs[search.joined & (pairs[:, 0] == row), 1].tolist() for row in places}
+    if indicators and not test.is_oracle:
+        joined = with_suppressed(
+            extended,
+            joined,
+            neighbours & ~is_gated_by.T,
+            lambda involved: unless_determined(_given_splines(extended, involved), derivations),
+            search.alpha,
+        )
+    for row, mask in zip(places, indicators, strict=True):
+        found = _distinct(joined[row], table, derivations)
         mechanisms[mask] = replace(
             mechanisms[mask],
             causes=tuple(cause for cause in found if not is_gated_by[cause, row]),
@@ -143,9 +154,9 @@ def find_causes(
     return Causes(mechanisms, is_gated_by[: len(table), : len(table)], search, extended.rows)
 
 
-def _distinct(causes: np.ndarray, table: Table, derivations: list[Derivation]) -> tuple[int, ...]:
+def _distinct(causes: list[int], table: Table, derivations: list[Derivation]) -> tuple[int, ...]:
     """Of causes that determine each other, such as age in years and months, keep the fullest."""
-    kept = set(causes.tolist())
+    kept = set(causes)
     for cause in sorted(kept, key=lambda column: (table.columns[column].count, -column)):
         if any(one.column == cause and kept.issuperset(one.sources) for one in derivations):
             kept.remove(cause)
@@ -176,7 +187,7 @@ def _given_splines(table: Table, involved: np.ndarray) -> Ask:
     def ask_again(questions: np.ndarray) -> np.ndarray:
         places = np.searchsorted(involved, questions).astype(np.int32)
         places[:, 2:] += len(columns)
-        return ask(places)
+        return ask(np.where(questions < 0, questions, places))
 
     return ask_again
 

@@ -12,6 +12,8 @@ from mgraph.table.column import Column
 
 MIN_ROWS = 20
 """With fewer rows, two columns can match by chance."""
+MIN_UNUSUAL = 5
+"""So they can if fewer rows than this differ from the commonest value."""
 
 
 def find_recodings(
@@ -40,20 +42,35 @@ def find_recodings(
         )
         kept: dict[bytes, Name] = {}
         for column in group:
-            original = kept.setdefault(_signature(column), column.name)
-            if original != column.name and column.name not in named:
+            signatures = _signatures(column)
+            original = next((kept[one] for one in signatures if one in kept), None)
+            if original is None:
+                kept |= dict.fromkeys(signatures, column.name)
+            elif column.name not in named:
                 recodings[column.name] = original
     return recodings
 
 
-def _signature(column: Column) -> bytes:
-    """Equal for two columns if and only if each is a recoding of the other."""
-    if 2 * column.level_count <= column.count:
-        return pd.factorize(column.values)[0].tobytes()
-    # Any two columns of mostly distinct values pair off one to one, so ask for the same order too.
-    rising = np.where(column.observed, column.codes, -1)
-    falling = np.where(column.observed, column.level_count - 1 - column.codes, -1)
-    return min(rising.tobytes(), falling.tobytes())
+def _signatures(column: Column) -> list[bytes]:
+    """Two columns recode each other if they share one of these.
+
+    Labels and codes need only group the rows alike. Amounts must also have the same order, since
+    any amount that is constant within groups pairs off with the groups' names.
+    """
+    if column.count - np.bincount(column.codes[column.observed]).max() < MIN_UNUSUAL:
+        return []
+    found = []
+    if column.kind != "nominal":
+        rising = np.where(column.observed, column.codes, -1)
+        falling = np.where(column.observed, column.level_count - 1 - column.codes, -1)
+        found.append(b"order" + min(rising.tobytes(), falling.tobytes()))
+    # Codes are whole numbers that leave few gaps, unlike a count of each group's members.
+    profile = column.profile
+    are_codes = profile.is_whole and profile.high - profile.low < 2 * column.level_count + 10
+    names_groups = are_codes or column.kind == "nominal" or column.labels is not None
+    if column.level_count == 2 or (names_groups and 2 * column.level_count <= column.count):
+        found.append(b"groups" + pd.factorize(column.values)[0].tobytes())
+    return found
 
 
 def find_shared_codes(columns: Sequence[Column]) -> list[tuple[Any, int, list[Name]]]:
