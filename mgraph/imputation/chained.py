@@ -7,10 +7,17 @@ import numpy as np
 
 from mgraph._runtime.deadline import should_hurry
 from mgraph._runtime.errors import check_whole
-from mgraph._runtime.kernels import kernel
 from mgraph.graph.missingness_graph import MGraph
-from mgraph.imputation.models import ColumnModel, default_model
-from mgraph.imputation.protocol import IncompleteTable, Variable, interleave
+from mgraph.imputation.forms import Forms
+from mgraph.imputation.models import (
+    LINEAR_MODELS,
+    ColumnModel,
+    PredictiveMeanMatching,
+    ShapeMatching,
+    default_model,
+)
+from mgraph.imputation.predictors import Predictors
+from mgraph.imputation.protocol import IncompleteTable, Variable, forms_of, interleave
 from mgraph.table.column import KINDS
 
 CHAINS = 2
@@ -23,7 +30,8 @@ class ChainedImputer:
     """The driver that all column-wise imputers share. A subclass overrides `model_for`.
 
     Each of two chains starts from random observed values, and gives its first table after
-    `burn_in` sweeps and then one every `thin`.
+    `burn_in` sweeps and then one every `thin`. The built-in models are linear, so they get ranks
+    and splines where those pay. Any other model gets the predictors of `IncompleteTable.encode`.
     """
 
     kinds: Collection[str] = KINDS
@@ -101,26 +109,37 @@ class ChainedImputer:
         rows = {j: (np.flatnonzero(~missing[:, j]), np.flatnonzero(missing[:, j])) for j in targets}
         for column, (seen, holes) in rows.items():
             values[holes, column] = rng.choice(values[seen, column], len(holes))
-        blocks = [table.encode(column, cells) for column, cells in enumerate(values.T)]
-        starts = np.cumsum([0, *(block.shape[1] for block in blocks)])
-        design = np.ascontiguousarray(np.concatenate(blocks, axis=1))
-        del blocks
         step = self.step_for(table, learned, rng)
         models = {column: self._model(table.variables[column]) for column in targets}
-
-        # With one incomplete column the predictors never change, so every sweep is a fresh draw.
-        sweeps, thin = (self.burn_in, self.thin) if len(targets) > 1 else (1, 1)
+        linear = {column for column in targets if isinstance(models[column], LINEAR_MODELS)}
         slow = [column for column in targets if missing[:, column].mean() > FEW_MISSING]
-        while True:
+
+        def run(sweeps: int, predictors: Predictors) -> None:
             schedule = (targets if left % 3 == 0 else slow for left in reversed(range(sweeps)))
             for column in itertools.chain.from_iterable(schedule):
                 if should_hurry():
                     break
-                (seen, holes), (start, stop) = rows[column], starts[column : column + 2]
-                models[column].fit(_others(design, seen, start, stop), values[seen, column], rng)
-                drawn = step(models[column], _others(design, holes, start, stop), column, values)
-                values[holes, column] = drawn
-                design[holes, start:stop] = table.encode(column, values[holes, column])
+                (seen, holes), model = rows[column], models[column]
+                features = predictors.features_for(column, with_forms=column in linear)
+                if type(model) is PredictiveMeanMatching and column in predictors.forms.shapes:
+                    model = ShapeMatching(predictors.own_shape(column, seen))
+                model.fit(predictors.take(seen, features), values[seen, column], rng)
+                values[holes, column] = step(
+                    model, predictors.take(holes, features), column, values
+                )
+                predictors.update(column, holes, values[holes, column])
+
+        # With one incomplete column the predictors never change, so every sweep is a fresh draw.
+        sweeps, thin = (self.burn_in, self.thin) if len(targets) > 1 else (1, 1)
+        predictors = Predictors(table, values, Forms({}, {}, set()))
+        # Ranks and curves are chosen early in the burn-in, and again once they have had an effect.
+        for part in ([2, 3] if sweeps > 5 else [1]) if linear else []:
+            run(part, predictors)
+            sweeps = max(sweeps - part, 1)
+            if not should_hurry():
+                predictors = Predictors(table, values, forms_of(table, values))
+        while True:
+            run(sweeps, predictors)
             yield values.copy()
             sweeps = thin
 
@@ -130,25 +149,3 @@ class ChainedImputer:
             model = default_model(variable)
             variable.note(f"is {variable.kind}, so it was imputed by {type(model).__name__}.")
         return model
-
-
-def _others(design: np.ndarray, rows: np.ndarray, start: int, stop: int) -> np.ndarray:
-    """These rows without the features from `start` to `stop`, or zeros if no feature is left."""
-    # The array is made here because NumPy gets it huge pages, which makes the copy quicker.
-    others = np.empty((len(rows), max(design.shape[1] - (stop - start), 1)))
-    _copy_others(design, rows, start, stop, others)
-    return others
-
-
-@kernel
-def _copy_others(
-    design: np.ndarray, rows: np.ndarray, start: int, stop: int, others: np.ndarray
-) -> None:
-    for index in range(len(rows)):
-        source, target = design[rows[index]], others[index]
-        target[0] = 0.0
-        for j in range(start):
-            target[j] = source[j]
-        after, moved = source[stop:], target[start:]
-        for j in range(len(after)):
-            moved[j] = after[j]

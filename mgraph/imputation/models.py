@@ -3,11 +3,13 @@
 from typing import Protocol
 
 import numpy as np
-from scipy import linalg, optimize, special
+from scipy import linalg, optimize, spatial, special
 
 from mgraph.imputation.protocol import Variable, draw_levels
 
 DONORS = 5
+BLUR = 0.05
+"""Noise of this many residual standard deviations adds a quarter of a per cent to a variance."""
 MOST_LOGISTIC_LEVELS = 30
 
 
@@ -94,6 +96,54 @@ class PredictiveMeanMatching(BayesianLinear):
         return self.observed[match_donors(self.fitted, x @ self.slopes + self.shift, rng)]
 
 
+class ShapeMatching:
+    """Predictive mean matching on a column's own scale, and on its best predicted bend too.
+
+    If y is near x², the mean of x says nothing, but donors with a like x² give both its roots.
+    `shape` has the features of the observed cells: the line, and then any bends.
+    """
+
+    def __init__(self, shape: np.ndarray) -> None:
+        self.shape = shape - shape.mean(axis=0)
+
+    def fit(self, x: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> None:
+        centre, whiten = _whitening(x)
+        projections = whiten.T @ (x.T @ self.shape)
+        scatter = self.shape.T @ self.shape
+        left = scatter - projections.T @ projections + 1e-9 * len(y) * np.eye(len(scatter))
+        # The errors of these directions are uncorrelated, and all but the first are bends.
+        directions = np.linalg.inv(np.linalg.cholesky(left / len(y))).T
+        projections = projections @ directions
+        if len(scatter) > 2:
+            best = np.linalg.svd(projections[:, 1:], full_matrices=False)[2][0]
+            projections = np.column_stack([projections[:, 0], projections[:, 1:] @ best])
+        slopes, noise = (
+            whiten @ projections,
+            rng.normal(size=(1 + len(centre), projections.shape[1])),
+        )
+        self._rows: np.ndarray | None = None
+        self.observed, self.fitted = y, x @ slopes - centre @ slopes
+        self.slopes = slopes + whiten @ noise[1:]
+        self.shift = noise[0] / np.sqrt(len(y)) - centre @ self.slopes
+        if self.fitted.shape[1] > 1:
+            # A little noise breaks ties, so that all rows with one prediction can be donors.
+            self.tree = spatial.KDTree(
+                self.fitted + rng.normal(0, BLUR, self.fitted.shape), balanced_tree=False
+            )
+
+    def draw(self, x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        # A tilted step draws several times for the same rows, and the search is the slow part.
+        if x is not self._rows:
+            self._rows, self._wanted = x, x @ self.slopes + self.shift
+            if self.fitted.shape[1] > 1:
+                blurred = self._wanted + rng.normal(0, BLUR, self._wanted.shape)
+                self._nearest = self.tree.query(blurred, min(DONORS, len(self.observed)))[1]
+        if self.fitted.shape[1] == 1:
+            return self.observed[match_donors(self.fitted[:, 0], self._wanted[:, 0], rng)]
+        chosen = rng.integers(self._nearest.shape[1], size=len(x))
+        return self.observed[self._nearest[np.arange(len(x)), chosen]]
+
+
 def match_donors(donors: np.ndarray, wanted: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """For each wanted prediction, one of the few donors whose predictions are nearest to it."""
     # Predictions that differ by rounding error alone must tie, and tied rows keep their order.
@@ -158,7 +208,7 @@ class MultinomialLogit:
             return value, (gradient * stretch).ravel()
 
         start = np.zeros((len(shares), len(basis)))
-        if self.slopes is None:
+        if self.slopes is None or len(self.slopes) != len(basis):
             start[:, 0] = np.log(np.maximum(shares, 1 / rows)) * np.sqrt(rows)
         else:
             start = np.linalg.solve(basis, self.slopes).T
@@ -212,3 +262,6 @@ class Discriminant:
 
     def draw(self, x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         return draw_levels(self.probabilities(x), rng)
+
+
+LINEAR_MODELS = (BayesianLinear, MultinomialLogit, Discriminant)

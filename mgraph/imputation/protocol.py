@@ -10,6 +10,7 @@ import numpy as np
 from mgraph._runtime.errors import Name
 from mgraph._runtime.threads import in_parallel
 from mgraph.graph.missingness_graph import MGraph
+from mgraph.imputation.forms import Forms
 from mgraph.table.column import MAX_DUMMIES
 
 
@@ -111,6 +112,16 @@ class IncompleteTable:
         centre, scale = self._scales[column]
         return centre + scale * standardised
 
+    def is_linear(self, completed: np.ndarray) -> bool:
+        """Say whether straight lines suit the table, so that no rank or curve would pay.
+
+        Parameters
+        ----------
+        completed : ndarray
+            A completed copy of `values`.
+        """
+        return not forms_of(self, completed).shapes
+
     def _observed(self, column: int) -> np.ndarray:
         return self.values[~np.isnan(self.values[:, column]), column]
 
@@ -129,6 +140,12 @@ class IncompleteTable:
             centre, reach = observed.mean(), np.ptp(observed) or 1  # Huge squares would overflow.
             scales.append((centre, reach * (((observed - centre) / reach).std() or 1)))
         return scales
+
+
+def forms_of(table: IncompleteTable, completed: np.ndarray) -> Forms:
+    lines = [table.encode(column, cells) for column, cells in enumerate(completed.T)]
+    kinds = [variable.kind for variable in table.variables]
+    return Forms.choose(completed, ~np.isnan(table.values), kinds, lines)
 
 
 class Imputer(Protocol):

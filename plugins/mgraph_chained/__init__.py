@@ -19,7 +19,7 @@ class Chained(mgraph.ChainedImputer):
     """`models` maps a column, or a kind of column, to "pmm", "normal", "multinomial", or any
     column-wise imputer, by name or as an object."""
 
-    assumptions = "Missing at random; each column is linear, or log-linear, in the others."
+    assumptions = "Missing at random; the effects of the other columns on each one add up."
 
     def __init__(
         self, models: Mapping[Any, Any] | None = None, burn_in: int = 8, thin: int = 3

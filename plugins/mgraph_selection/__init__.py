@@ -21,8 +21,8 @@ ROWS_PER_DUMMY = 20
 class Selection:
     """`base` is a chained imputer, by name or as an object, whose conditionals are to be tilted.
 
-    By default a table whose incomplete columns are all measurements is jointly normal, and any
-    other goes by chained equations.
+    By default a table whose incomplete columns are all measurements is jointly normal, unless a
+    first draw shows that ranks or curves would pay. Any other goes by chained equations.
     """
 
     kinds = ("continuous", "binary", "ordinal", "nominal")
@@ -48,12 +48,17 @@ class Selection:
         learned: mgraph.MGraph | None = None,
     ) -> Iterable[np.ndarray]:
         if self.base is not None:
-            return TiltedChains(self.base, self.thin).draw(table, m, rng, learned)
+            yield from TiltedChains(self.base, self.thin).draw(table, m, rng, learned)
+            return
         if all(map(_is_complete_or_measured, table.variables, table.values.T)):
-            return TiltedMCMC(thin=self.thin).draw(table, m, rng, learned)
-        return TiltedChains(mgraph.ChainedImputer(), self.thin).draw(
-            _unordered(table), m, rng, learned
-        )
+            normal = TiltedMCMC(thin=self.thin).draw(table, m, rng, learned)
+            first = next(normal)
+            if mgraph.should_hurry() or table.is_linear(first):
+                yield first
+                yield from normal
+                return
+        chains = TiltedChains(mgraph.ChainedImputer(), self.thin)
+        yield from chains.draw(_unordered(table), m, rng, learned)
 
 
 def _is_complete_or_measured(variable: mgraph.Variable, cells: np.ndarray) -> bool:
