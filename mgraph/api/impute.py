@@ -1,7 +1,7 @@
 """`impute`: completed copies of the caller's table."""
 
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -11,12 +11,15 @@ from mgraph._runtime.errors import Name, check_whole, checks_keywords, is_auto
 from mgraph._runtime.notes import Note, as_notes
 from mgraph._runtime.threads import threads
 from mgraph.graph.missingness_graph import MGraph
-from mgraph.imputation.drawing import MIN_OBSERVED, choose, draw_cells
+from mgraph.imputation.drawing import choose, draw_cells
 from mgraph.imputation.registry import Named, get_imputer
+from mgraph.imputation.structure import Structure
+from mgraph.independence.registry import AUTO
 from mgraph.io.frames import as_frame
-from mgraph.missingness.causes import causes_in
-from mgraph.report.wording import with_commas
+from mgraph.missingness.causes import causes_in, find_causes
 from mgraph.table.column import Column
+from mgraph.table.copies import rows_without_copies
+from mgraph.table.derived import find_derivations
 from mgraph.table.gates import find_gates
 from mgraph.table.intake import Intake, take_in
 from mgraph.table.limits import check_imputation_size
@@ -38,10 +41,14 @@ def impute(
     imputer: Any = "auto",
     m: int = 20,
     kinds: Mapping[Name, str] | None = None,
+    fill_gated: bool = False,
     seed: int = 0,
     n_jobs: int | None = None,
 ) -> Imputations:
     """Fill the missing cells of a table, several times over.
+
+    Each completed table keeps the rules of the observed one. Totals, ratios and classes agree with
+    their sources, dummies stay exclusive, and a question that did not apply stays unanswered.
 
     Parameters
     ----------
@@ -54,6 +61,9 @@ def impute(
     kinds : mapping, optional
         For any column whose kind should not be guessed: "continuous", "binary", "ordinal" or
         "nominal".
+    fill_gated : bool, default False
+        Whether to fill the cells behind a gate too. That suits a value that exists but was not
+        measured, as in one wave of a survey, and not a question that did not apply.
     seed : int, default 0
         The seed of any random draws.
     n_jobs : int, optional
@@ -83,43 +93,69 @@ def impute(
         if is_auto(imputer):
             # People read these tables, so every cell should be a value that really occurs.
             imputer = get_imputer("selection", base="chained")
-        named = choose(imputer, intake.usable, pooled=m > 1)
+        structure = _structure(frame, intake, kinds or ())
+        columns = structure.columns if structure else []
+        named = choose(imputer, columns, pooled=m > 1)
         tables.imputer, tables.notes = named.name, as_notes(intake.notes, "table")
         if m > 1 and not named.imputer.proper:
             text = "These draws are not proper: pooling them understates variances. Do not pool."
             tables.notes.append(Note("improper-draws", text, severity="warning"))
-        mgraph = mgraph_for(named, intake.usable)
-        for cells in draw_cells(intake.usable, named, m, seed, mgraph, tables.notes):
-            drawn = dict(zip(intake.usable, cells, strict=True))
-            completed = with_cells(frame, intake.columns, drawn | _implied(intake, drawn))
+        learned = _causes(structure) if structure and named.imputer.wants_mgraph else None
+        rng = np.random.default_rng(seed)
+        for cells in draw_cells(columns, named, m, seed, learned, tables.notes):
+            drawn = structure.complete(cells, rng, fill_gated) if structure else []
+            completed = with_cells(frame, intake.columns, _cells(intake, drawn))
             completed.columns = data.columns if isinstance(data, pd.DataFrame) else frame.columns
             tables.append(completed)
 
-    cautions = list(_cautions(intake, tables[0]))
-    tables.notes += cautions
-    sparse = [c.name for c in intake.columns if 0 < c.count < min(MIN_OBSERVED, len(c.values))]
-    of_sparse = [f"Too few values are observed to model {with_commas(sparse)}."] if sparse else []
-    if cautions or sparse:
-        warnings.warn(" ".join([*cautions, *of_sparse]), stacklevel=3)
+    left = list(_left_as_they_are(intake, structure))
+    tables.notes += [*left, *(structure.notes(fill_gated) if structure else ())]
+    if left:
+        warnings.warn(" ".join(left), stacklevel=3)
     return tables
 
 
-def _cautions(intake: Intake, completed: pd.DataFrame) -> Iterator[Note]:
-    """Warn of the cells that stay missing, and of those that were filled but may mislead."""
-    for column, (_, cells) in zip(intake.columns, completed.items(), strict=True):
-        name = column.name
-        if name in intake.set_aside and cells.isna().any():
-            text = f"{name} is {intake.set_aside[name]}, so its missing cells stay missing."
-            yield Note("not-imputed", f"{text} Leave it out of the analysis.", [name], "warning")
-        if column.level_count == 1 and not column.is_complete:
-            text = f"{name} has one observed value, which now fills all of it."
-            yield Note("one-value", f"{text} Check what its empty cells mean.", [name], "warning")
-    if intake.usable:
-        table = Table(intake.usable)
-        gates = find_gates(table)
-        if gated := [n for n, m in zip(table.names, table.mask_of, strict=True) if gates.get(m)]:
-            text = f"Filled even where a gate shows that they do not apply: {with_commas(gated)}."
-            yield Note("gated-cells", f"{text} Ignore those cells.", gated, "warning")
+def _structure(frame: pd.DataFrame, intake: Intake, stated: Collection[Name]) -> Structure | None:
+    """The rules of the usable columns, which come first in its table. None if there are none."""
+    if not intake.usable:
+        return None
+    # A box that is ticked or blank is an answer in every row, so it can predict, or be a gate.
+    boxes = [
+        Column(c.name, "binary", c.observed, ("blank", "ticked"))
+        for c in sorted(intake.columns, key=lambda c: str(c.name))
+        if _is_box(c)
+    ]
+    table = Table([*intake.usable, *boxes])
+    rows = rows_without_copies(frame)
+    distinct = table if len(rows) == len(frame) else Table([c.on_rows(rows) for c in table.columns])
+    derivations = find_derivations(distinct) if len(table.incomplete) else []
+    return Structure(table, derivations, find_gates(table), stated)
+
+
+def _is_box(column: Column) -> bool:
+    return column.level_count == 1 and not column.is_complete
+
+
+def _causes(structure: Structure) -> MGraph:
+    table = structure.table
+    causes = find_causes(table, AUTO, structure.derivations, structure.gates).by_name(table)
+    return MGraph(missingness=structure.causes(causes), nodes=[c.name for c in structure.columns])
+
+
+def _left_as_they_are(intake: Intake, structure: Structure | None) -> Iterator[Note]:
+    """Name each column whose missing cells no model could fill."""
+    reasons = {name: why for name, why in intake.set_aside.items() if name not in intake.recodings}
+    if structure:
+        reasons |= {structure.table.names[j]: why for j, why in structure.left.items()}
+    for column in intake.columns:
+        why = reasons.get(intake.recodings.get(column.name, column.name))
+        if why and not column.is_complete:
+            why = "either one value or blank" if _is_box(column) else why
+            text = (
+                f"{column.name} is {why}, so its missing cells stay missing. Fill them yourself, "
+                "or leave it out of the analysis."
+            )
+            yield Note("not-imputed", text, [column.name], "warning")
 
 
 def mgraph_for(named: Named, columns: list[Column]) -> MGraph | None:
@@ -130,18 +166,13 @@ def mgraph_for(named: Named, columns: list[Column]) -> MGraph | None:
     return causes_in(table).mgraph(table)
 
 
-def _implied(intake: Intake, drawn: dict[Column, np.ndarray]) -> dict[Column, np.ndarray]:
-    """The cells of columns that were set aside: a constant's value, or a recoding's match."""
-    by_name = {column.name: column for column in drawn}
-    implied = {}
+def _cells(intake: Intake, completed: list[np.ndarray]) -> dict[Column, np.ndarray]:
+    """The missing cells of each usable column, and those that match them in its recodings."""
+    cells = {c: values[~c.observed] for c, values in zip(intake.usable, completed, strict=False)}
+    by_name = {column.name: column for column in cells}
     for column in intake.columns:
-        if column.level_count == 1:
-            implied[column] = np.full((~column.observed).sum(), column.levels[0])
-        elif column.name in intake.recodings:
+        if column.name in intake.recodings:
             original = by_name[intake.recodings[column.name]]
-            known, recoded = original.values[original.order], column.values[original.order]
-            if column.is_discrete:
-                implied[column] = recoded[np.searchsorted(known[:-1], drawn[original])]
-            else:
-                implied[column] = np.interp(drawn[original], known, recoded)
-    return implied
+            rows = original.order[np.unique(original.codes[original.order], return_index=True)[1]]
+            cells[column] = np.interp(cells[original], original.levels, column.values[rows])
+    return cells

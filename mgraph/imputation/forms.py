@@ -1,4 +1,4 @@
-"""Where ranks and curves would impute better than straight lines, judged on a first completed table.
+"""Where ranks and curves would impute better than straight lines, judged on a first draw.
 
 A number is ranked if it is likelier, given the other columns, as a normal score than as it is. Two
 columns are joined by a curve if a spline of one explains what lines leave of the other.
@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mgraph.stats.splines import natural_spline
+from mgraph.stats.splines import natural_spline, orthonormal
 from mgraph.table.column import Column
 from mgraph.table.scale import curve_size, is_near_normal, normal_scores
 from mgraph.table.table import spread_rows
@@ -20,7 +20,7 @@ ROWS_PER_FEATURE = 5
 LEAST_GAIN = 0.01
 """A change must explain this share of what is left of a column, however many rows show it."""
 MOST_CURVES = 8
-KNOTS = 256
+POINTS = 128
 
 
 class Shape:
@@ -28,40 +28,24 @@ class Shape:
 
     def __init__(self, column: Column, is_ranked: bool, size: int) -> None:
         """`column` is complete, since its observed cells alone would be a biased sample."""
-        self.is_ranked, cells = is_ranked, column.values
-        self._centre, self._reach = cells.mean(), np.ptp(cells) or 1.0
-        if is_ranked:
-            # The knots are denser in the tails, where the scores change fastest.
-            scores = normal_scores(column)[column.order]
-            picked = np.searchsorted(scores, np.linspace(scores[0], scores[-1], KNOTS))
-            self._values, first = np.unique(cells[column.order[picked]], return_index=True)
-            self._scores = scores[picked[first]]
-        line = self._line(cells)
-        low, high = np.quantile(line, [0.02, 0.98])
-        low, high = (low, high) if low < high else (line.min(), line.min() + (np.ptp(line) or 1))
-        self._knots = np.linspace(low, high, min(size, max(column.level_count - 1, 1)) + 1)
-        features = self._features(cells)
-        self._means, self._scales = features.mean(axis=0), np.ptp(features, axis=0).clip(1e-300)
-        basis, triangle = np.linalg.qr((features - self._means) / self._scales)
-        is_new = np.abs(triangle.diagonal()) > 1e-6
-        is_new[0] = True
-        weights = np.linalg.pinv(triangle[:, is_new], 1e-10) @ basis.T @ basis[:, is_new]
-        self._weights = np.zeros((len(is_new), is_new.sum()))
-        self._weights[is_new] = weights * np.sqrt(len(cells)) * np.sign(triangle[0, 0])
-
-    def _line(self, cells: np.ndarray) -> np.ndarray:
-        if self.is_ranked:
-            return np.interp(cells, self._values, self._scores)
-        return (cells - self._centre) / self._reach
-
-    def _features(self, cells: np.ndarray) -> np.ndarray:
-        spline = natural_spline(self._line(cells), self._knots)
+        ascending, scores = column.values[column.order], normal_scores(column)[column.order]
+        # The features are tabulated at values that are evenly spaced in their normal scores.
+        picked = np.searchsorted(scores, np.linspace(scores[0], scores[-1], POINTS))
+        self._values, first = np.unique(ascending[picked], return_index=True)
+        shares = np.diff(picked[first], append=len(scores)) / len(scores)
+        as_is = (self._values - self._values[0]) / np.ptp(self._values)
+        line = scores[picked[first]] if is_ranked else as_is
+        low, high = line[np.searchsorted(np.cumsum(shares), [0.02, 0.98])]
+        knots = np.linspace(*((low, high) if low < high else line[[0, -1]]), size + 1)
         # Beside ranks, the number as it is lets a sum of skewed numbers stay straight.
-        return np.vstack([spline, *[(cells - self._centre) / self._reach] * self.is_ranked]).T
+        self._features = orthonormal(np.vstack([natural_spline(line, knots), as_is]), shares).T
+        self._slopes = np.diff(self._features, axis=0) / np.diff(self._values)[:, None]
 
     def encode(self, cells: np.ndarray) -> np.ndarray:
         """Uncorrelated features of unit variance, a row for each cell. The first is the line."""
-        return (self._features(cells) - self._means) / self._scales @ self._weights
+        below = np.searchsorted(self._values[1:-1], cells)
+        past = (cells - self._values[below])[:, None]
+        return self._features.take(below, axis=0) + past * self._slopes.take(below, axis=0)
 
 
 @dataclass(frozen=True)
@@ -96,7 +80,7 @@ class Forms:
         shapes = {j: Shape(column, j in ranked, size) for j, column in columns.items()}
         bends = {}
         for j, shape in shapes.items():
-            lines[j], bends[j] = np.hsplit(shape.encode(columns[j].values), [1])
+            lines[j], bends[j] = np.hsplit(_standardised(shape.encode(columns[j].values)), [1])
 
         curves: dict[int, set[int]] = {}
         bent = set()

@@ -17,7 +17,7 @@ from mgraph.missingness.suppressed import with_suppressed
 from mgraph.search.skeleton import BATCH, Skeleton
 from mgraph.table.column import Basis, Column
 from mgraph.table.derived import Derivation, find_derivations
-from mgraph.table.gates import Gate, find_gates
+from mgraph.table.gates import Gate, find_gates, open_rows
 from mgraph.table.table import Table
 
 STAGE = "causes of missingness"
@@ -75,12 +75,8 @@ class Causes:
 
 def follow_ups(table: Table, gates: dict[int, list[Gate]]) -> list[Name]:
     """The columns whose gates leave only a subgroup of the rows that hold some other column."""
-    gated = {m for m in gates if gates[m] and _is_subgroup(_applies(table, gates[m]), table).any()}
+    gated = {m for m in gates if gates[m] and _is_subgroup(open_rows(table, gates[m]), table).any()}
     return [name for name, mask in zip(table.names, table.mask_of, strict=True) if mask in gated]
-
-
-def _applies(table: Table, gates: list[Gate]) -> np.ndarray:
-    return ~np.any([np.zeros(table.rows, bool), *(gate.shut for gate in gates)], axis=0)
 
 
 def _is_subgroup(rows: np.ndarray, table: Table) -> np.ndarray:
@@ -106,7 +102,7 @@ def find_causes(
     rows = table.sampled_rows
     for mask, gates in gates_by_mask.items():
         observed = table.masks[mask]
-        applies = _applies(table, gates)
+        applies = open_rows(table, gates)
         searched = min(observed.sum(), (applies & ~observed).sum()) >= MIN_CELLS
         mechanisms[mask] = Mechanism(gates, applies, searched)
         if searched:

@@ -57,6 +57,11 @@ def find_gates(table: Table) -> dict[int, list[Gate]]:
     return {mask: list(_gates(table, mask, may_shut[mask], suspects)) for mask in masks}
 
 
+def open_rows(table: Table, gates: list[Gate]) -> np.ndarray:
+    """The rows that none of these gates shuts."""
+    return ~np.any([np.zeros(table.rows, bool), *(gate.shut for gate in gates)], axis=0)
+
+
 def _gates(table: Table, mask: int, first: np.ndarray, later: np.ndarray) -> Iterator[Gate]:
     """The widest gate is among the columns marked `first`, and any others among the `later`."""
     state = table.masks[mask].astype(np.uint8)

@@ -49,3 +49,20 @@ def _last_places(values: np.ndarray) -> np.ndarray:
     digits = scaled.round()
     zeros = (digits % 10.0 ** np.arange(1, MOST_DIGITS + 1)[:, None] == 0).sum(axis=0)
     return np.where(np.abs(scaled - digits) < 1e-4, 10 ** (exponents + zeros), 0.0)
+
+
+def nearest_level(column: Column, values: np.ndarray) -> np.ndarray:
+    """The observed value of the column that is nearest to each of these."""
+    return column.levels[np.searchsorted((column.levels[:-1] + column.levels[1:]) / 2, values)]
+
+
+def as_recorded(column: Column, values: np.ndarray) -> np.ndarray:
+    """Computed values, rounded as the column's own are."""
+    nearest, step = nearest_level(column, values), step_of(column)
+    if column.labels is not None or column.kind in ("binary", "nominal"):
+        return nearest
+    if not step:
+        return values
+    steps = np.floor((values - nearest) / step + 0.5 + 1e-9)
+    decimals = MOST_DIGITS + 3 - int(np.log10(np.abs(column.levels[[0, -1]]).max()))
+    return np.where(steps == 0, nearest, (nearest + steps * step).round(min(decimals, 300)))

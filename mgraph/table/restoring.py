@@ -14,14 +14,22 @@ DAY = 86_400
 def with_cells(
     frame: pd.DataFrame, columns: Sequence[Column], cells: Mapping[Column, np.ndarray]
 ) -> pd.DataFrame:
-    """A copy of `frame`, in which the missing cells of these columns hold these values."""
+    """A copy of `frame` whose missing cells hold these values. Under NaN a cell stays as it is."""
     completed = frame.copy()
     for position, column in enumerate(columns):
-        if len(cells.get(column, ())):
-            filled = _filled(frame.iloc[:, position], column, cells[column])
-            completed.isetitem(
-                position, pd.Series(filled, frame.index, frame.dtypes.iloc[position])
-            )
+        if column not in cells or (stays := np.isnan(cells[column])).all():
+            continue
+        original = frame.iloc[:, position]
+        values = np.where(stays, column.levels[0], cells[column])
+        # A computed score may be one that no row has shown.
+        is_new = column.labels is None and column.is_discrete and not _are_observed(column, values)
+        filled = _filled(original, column.but(kind="continuous") if is_new else column, values)
+        series = pd.Series(filled, frame.index, original.dtype)
+        if stays.any():
+            rows = np.arange(len(frame))
+            rows[np.flatnonzero(~column.observed)[stays]] += len(frame)
+            series = pd.concat([series, original]).take(rows)
+        completed.isetitem(position, series)
     return completed
 
 

@@ -177,7 +177,6 @@ def test_plugins_use_only_public_names():
                 assert node.attr in mgraph.__all__, path
 
 
-@pytest.mark.filterwarnings("ignore:7 has one observed value")
 def test_dtypes_labels_index_and_observed_cells_are_kept(rng):
     rows = 200
     level = rng.integers(0, 3, (6, rows))
@@ -197,7 +196,7 @@ def test_dtypes_labels_index_and_observed_cells_are_kept(rng):
             "when": pd.Timestamp("2020-01-01", tz="UTC")
             + pd.to_timedelta(rng.integers(0, 99, rows), "D"),
             ("a", 1): level[4] * 5.0,
-            7: "constant",
+            7: rng.choice(["on", "off"], rows),
         }
     )
     data["recoded"] = data["string"].str.upper()
@@ -241,10 +240,9 @@ def test_nearly_equal_columns_are_filled_closely(rng, imputer):
 @pytest.mark.parametrize("imputer", ["chained", "mcmc"])
 def test_columns_with_three_values_or_none_are_named(holed, imputer):
     data = holed.assign(three=pd.Series([1.5, 2.5, 9.0]), none=np.nan)
-    with pytest.warns(UserWarning, match="none is empty.*to model three"):
+    with pytest.warns(UserWarning, match="three is observed in only 3 rows.*none is empty"):
         tables = impute(data, imputer=imputer, m=2)
-    assert tables[0].isna().sum().tolist() == [0, 0, 0, 0, 300]
-    assert set(tables[0]["three"]) == {1.5, 2.5, 9}
+    assert tables[0].isna().sum().tolist() == [0, 0, 0, 297, 300]
     assert ("three", "x") in mgraph.discover(data, imputer=imputer).untested
 
 
@@ -335,13 +333,6 @@ def test_several_scikit_learn_imputations_carry_their_noise(holed, estimator):
 def test_bad_requests_are_refused(holed, run, message):
     with pytest.raises(MGraphError, match=message):
         run(holed)
-
-
-def test_filling_cells_that_may_not_apply_is_flagged(rng, holed):
-    data = holed.assign(asked=rng.random(300) < 0.5, ticked=np.where(holed["x"] > 1, "yes", None))
-    data["y"] = data["y"].where(data["asked"])
-    with pytest.warns(UserWarning, match="ticked has one observed value.*do not apply: y"):
-        impute(data, m=1)
 
 
 def test_a_sparse_array_stays_sparse(holed):

@@ -89,6 +89,12 @@ def test_a_few_mistyped_rows_do_not_hide_a_relation(rng):
     assert defined(data) == {"total": {"height", "weight"}}
 
 
+def test_a_class_that_was_read_with_a_little_noise_is_not_derived(rng):
+    size = rng.normal(size=ROWS)
+    data = pd.DataFrame({"size": size, "read": size + rng.normal(0, 0.015, ROWS) > 0})
+    assert defined(data.assign(cut=size > 1)) == {"cut": {"size"}}
+
+
 def test_highly_correlated_columns_hide_no_total_and_make_none(rng):
     size = np.exp(rng.normal(7, 1, (336, 1)))
     data = pd.DataFrame(size * np.exp(rng.normal(0, 0.05, (336, 33)))).round().add_prefix("x")

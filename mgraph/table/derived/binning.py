@@ -7,6 +7,7 @@ import numpy as np
 from mgraph._runtime.kernels import kernel
 from mgraph.table.column import Column
 from mgraph.table.derived.derivation import DETERMINED, MIN_ROWS, Derivation, Lookup
+from mgraph.table.precision import step_of
 from mgraph.table.table import Table
 
 
@@ -39,7 +40,9 @@ def find_binnings(table: Table, targets: Sequence[int] | None = None) -> Iterato
         for target in np.compress(follows, targets).tolist():
             column = table.columns[target]
             if target != index and (column.is_discrete or source.is_discrete):
-                yield Derivation(target, (index,), _lookup(source, column))
+                rule = _lookup(source, column)
+                if source.is_discrete or not _is_blurred(source, column, rule):
+                    yield Derivation(target, (index,), rule)
 
 
 @kernel
@@ -84,9 +87,27 @@ def _lookup(source: Column, target: Column) -> Lookup:
     )
     at, first = np.unique(at, return_index=True)
     points, found = source.levels[at], found[first]
-    if not source.is_discrete:  # A lone value between two that agree was mistyped.
-        support = np.bincount(source.codes[both])[at]
-        lone = 1 + np.flatnonzero((found[:-2] == found[2:]) & (support[1:-1] == 1))
-        found[lone] = found[lone - 1]
+    if source.is_discrete:  # A level that never meets the target has no known value.
+        values = np.full(source.level_count, np.nan)
+        values[at] = target.levels[found]
+        return Lookup((source.levels[:-1] + source.levels[1:]) / 2, values)
+    # A lone value between two that agree was mistyped.
+    support = np.bincount(source.codes[both])[at]
+    lone = 1 + np.flatnonzero((found[:-2] == found[2:]) & (support[1:-1] == 1))
+    found[lone] = found[lone - 1]
     ends = np.flatnonzero(np.diff(found))
     return Lookup((points[ends] + points[ends + 1]) / 2, target.levels[found[[*ends, -1]]])
+
+
+def _is_blurred(source: Column, target: Column, rule: Lookup) -> bool:
+    """Whether the rows that break the rule crowd round its cuts, as noise does and slips do not."""
+    wrong = source.values[
+        source.observed & target.observed & (rule([source.values]) != target.values)
+    ]
+    if len(wrong) < 2 or not len(rule.cuts):
+        return False
+    # Rounding can put the value next to a cut on either side of it.
+    wrong = wrong[np.abs(wrong[:, None] - rule.cuts).min(axis=1) > step_of(source)]
+    at, cuts = (np.searchsorted(source.values[source.order], one) for one in (wrong, rule.cuts))
+    is_near = np.abs(at[:, None] - cuts).min(axis=1) < source.count / (10 * len(cuts))
+    return bool(is_near.sum() > max(1, len(wrong) / 2))

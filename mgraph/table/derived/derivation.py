@@ -23,14 +23,18 @@ class Formula:
     #: The sign of a product whose factors are all positive.
     sign: float = 1.0
 
-    def __call__(self, sources: Sequence[np.ndarray]) -> np.ndarray:
+    @property
+    def is_odd(self) -> np.ndarray:
+        """Whether each power keeps the sign of its source."""
+        return np.isclose(self.weights % 2, 1, atol=0.05)
+
+    def __call__(self, sources: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
         values = np.asarray(sources)
         if not self.in_logs:
             return self.weights @ values + self.intercept
-        is_odd = np.isclose(self.weights % 2, 1, atol=0.05)
         with np.errstate(all="ignore"):
             size = np.exp(self.weights @ np.log(np.abs(values)) + self.intercept)
-            product = self.sign * np.sign(values[is_odd]).prod(axis=0) * size
+            product = self.sign * np.sign(values[self.is_odd]).prod(axis=0) * size
         return np.where(np.isfinite(product), product, np.nan)
 
 

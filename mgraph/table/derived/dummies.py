@@ -18,18 +18,24 @@ def dummy_sets(table: Table) -> list[tuple[int, ...]]:
 
     Where the table also holds the factor itself, its dummies are derived columns and not a set.
     """
-    two_valued = np.array([c.is_discrete and c.level_count == 2 for c in table.columns])
-    found = []
-    for mask in np.unique(table.mask_of[two_valued]):
-        group = np.flatnonzero(two_valued & (table.mask_of == mask))
-        if len(group) > 1:
-            is_high = np.array(
-                [table.columns[j].codes[table.masks[mask]] for j in group], np.float32
-            )
-            found += [tuple(sorted(group[members].tolist())) for members in _exclusive(is_high)]
+    found = exclusive_sets(table, missing_together=True)
     binnings = find_binnings(table, [column for members in found for column in members])
-    derived = {one.column for one in binnings if not two_valued[one.sources[0]]}
-    return sorted(members for members in found if 2 * len(derived & {*members}) <= len(members))
+    derived = {one.column for one in binnings if table.columns[one.sources[0]].level_count > 2}
+    return [members for members in found if 2 * len(derived & {*members}) <= len(members)]
+
+
+def exclusive_sets(table: Table, missing_together: bool) -> list[tuple[int, ...]]:
+    """Groups of two-valued columns that are never high in the same row, beyond what chance does."""
+    two_valued = np.array([c.is_discrete and c.level_count == 2 for c in table.columns])
+    groups = table.mask_of * missing_together
+    found = []
+    for label in np.unique(groups[two_valued]):
+        group = np.flatnonzero(two_valued & (groups == label))
+        if len(group) > 1:
+            is_high = np.array([table.columns[j].codes for j in group], np.float32)
+            sets = _exclusive(is_high, table.masks[table.mask_of[group]])
+            found += [tuple(sorted(group[members].tolist())) for members in sets]
+    return sorted(found)
 
 
 def as_factor(table: Table, members: Sequence[int]) -> Column:
@@ -44,9 +50,9 @@ def as_factor(table: Table, members: Sequence[int]) -> Column:
     return Column(columns[0].name, "nominal", values, labels)
 
 
-def _exclusive(is_high: np.ndarray) -> Iterator[np.ndarray]:
+def _exclusive(is_high: np.ndarray, observed: np.ndarray) -> Iterator[np.ndarray]:
     """Disjoint sets of rows of `is_high` that never overlap, the best attested first."""
-    counts, rows = is_high.sum(axis=1, dtype=float), is_high.shape[1]
+    counts, rows = is_high.sum(axis=1, dtype=float), observed.sum(axis=1)
     never_meet = is_high @ is_high.T == 0
     needed = EVIDENCE + np.log(len(counts))
     free, waiting = never_meet.any(axis=1), {}
@@ -58,8 +64,11 @@ def _exclusive(is_high: np.ndarray) -> Iterator[np.ndarray]:
                 members.append(int(np.argmax(counts * open_)))
                 open_ &= never_meet[members[-1]]
             kept = np.array(members)
-            while len(kept) > 1 and (evidence := _evidence(counts[kept], rows)).min() < needed:
-                kept = np.delete(kept, evidence.argmin())
+            # Entry [a, b] counts the rows in which a is observed and b is high.
+            beside = (observed[kept].astype(np.float32) @ is_high[kept].T).astype(float)
+            while len(kept) > 1 and (evidence := _evidence(beside, rows[kept])).min() < needed:
+                stay = np.arange(len(kept)) != evidence.argmin()
+                kept, beside = kept[stay], beside[stay][:, stay]
             if len(kept) > 1:
                 waiting[seed] = (evidence.sum(), kept)
         if not waiting:
@@ -72,8 +81,9 @@ def _exclusive(is_high: np.ndarray) -> Iterator[np.ndarray]:
         stale = [seed for seed in spoilt if free[seed]]
 
 
-def _evidence(counts: np.ndarray, rows: int) -> np.ndarray:
+def _evidence(beside: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """For each dummy, minus the log of the chance that its rows would all miss the others'."""
-    room = rows - (counts.sum() - counts)
+    counts = beside.diagonal()
+    room = rows - (beside.sum(axis=1) - counts)
     ways = special.gammaln(rows + 1) - special.gammaln(rows - counts + 1)
     return ways - special.gammaln(room + 1) + special.gammaln(room - counts + 1)

@@ -24,11 +24,20 @@ def definitions(table: Table, derivations: Sequence[Derivation]) -> list[Derivat
     if not derivations:
         return []
     dummies = {column for members in dummy_sets(table) for column in members}
-    candidates = [one for one in derivations if dummies.isdisjoint((one.column, *one.sources))]
+    return oriented(table, [d for d in derivations if dummies.isdisjoint((d.column, *d.sources))])
+
+
+def oriented(table: Table, derivations: Sequence[Derivation]) -> list[Derivation]:
+    """The most plausible derivation of each relation, among those that are given."""
+    return without_cycles(sorted(derivations, key=lambda d: _plausibility(table, d), reverse=True))
+
+
+def without_cycles(derivations: Sequence[Derivation]) -> list[Derivation]:
+    """Take each in turn, unless its column is taken or it closes a cycle. Sources come first."""
     graph = nx.DiGraph()
-    graph.add_nodes_from(range(len(table)))
+    graph.add_nodes_from(one.column for one in derivations)
     chosen: dict[int, Derivation] = {}
-    for one in sorted(candidates, key=lambda one: _plausibility(table, one), reverse=True):
+    for one in derivations:
         if one.column not in chosen and nx.descendants(graph, one.column).isdisjoint(one.sources):
             chosen[one.column] = one
             graph.add_edges_from((source, one.column) for source in one.sources)
