@@ -36,7 +36,8 @@ class Shape:
         as_is = (self._values - self._values[0]) / np.ptp(self._values)
         line = scores[picked[first]] if is_ranked else as_is
         low, high = line[np.searchsorted(np.cumsum(shares), [0.02, 0.98])]
-        knots = np.linspace(*((low, high) if low < high else line[[0, -1]]), size + 1)
+        low, high = (low, high) if low < high else (line[0], line[-1])
+        knots = np.linspace(low, high, size + 1)
         # Beside ranks, the number as it is lets a sum of skewed numbers stay straight.
         self._features = orthonormal(np.vstack([natural_spline(line, knots), as_is]), shares).T
         self._slopes = np.diff(self._features, axis=0) / np.diff(self._values)[:, None]

@@ -1,5 +1,6 @@
 """The column models that chained equations use unless an imputer brings its own."""
 
+from collections.abc import Callable
 from typing import Protocol
 
 import numpy as np
@@ -11,6 +12,9 @@ DONORS = 5
 BLUR = 0.05
 """Noise of this many residual standard deviations adds a quarter of a per cent to a variance."""
 MOST_LOGISTIC_LEVELS = 30
+
+Pick = Callable[[np.random.Generator], np.ndarray]
+"""Draws a donor for each row, from those that were found to be near it."""
 
 
 class ColumnModel(Protocol):
@@ -109,43 +113,40 @@ class ShapeMatching:
     def fit(self, x: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> None:
         centre, whiten = _whitening(x)
         projections = whiten.T @ (x.T @ self.shape)
-        scatter = self.shape.T @ self.shape
-        left = scatter - projections.T @ projections + 1e-9 * len(y) * np.eye(len(scatter))
-        # The errors of these directions are uncorrelated, and all but the first are bends.
-        directions = np.linalg.inv(np.linalg.cholesky(left / len(y))).T
-        projections = projections @ directions
-        if len(scatter) > 2:
+        left = (self.shape.T @ self.shape - projections.T @ projections) / len(y)
+        # In these directions the errors are uncorrelated and of unit size. The first is the line.
+        root = np.linalg.cholesky(left + 1e-9 * np.eye(len(left)))
+        projections = np.linalg.solve(root, projections.T).T
+        scale = np.ones(1)
+        if len(left) > 1:
             best = np.linalg.svd(projections[:, 1:], full_matrices=False)[2][0]
             projections = np.column_stack([projections[:, 0], projections[:, 1:] @ best])
-        slopes, noise = (
-            whiten @ projections,
-            rng.normal(size=(1 + len(centre), projections.shape[1])),
-        )
-        self._rows: np.ndarray | None = None
+            # A bend that is known almost exactly must not crowd the line out of the match.
+            line, bend = np.linalg.norm(projections, axis=0) / np.sqrt(len(y))
+            scale = np.array([1, min(1, max(line, 2) / max(bend, 1))])
+        slopes, noise = whiten @ projections * scale, rng.normal(size=(1 + len(centre), len(scale)))
         self.observed, self.fitted = y, x @ slopes - centre @ slopes
-        self.slopes = slopes + whiten @ noise[1:]
-        self.shift = noise[0] / np.sqrt(len(y)) - centre @ self.slopes
-        if self.fitted.shape[1] > 1:
-            # A little noise breaks ties, so that all rows with one prediction can be donors.
-            self.tree = spatial.KDTree(
-                self.fitted + rng.normal(0, BLUR, self.fitted.shape), balanced_tree=False
-            )
+        self.slopes = slopes + whiten @ noise[1:] * scale
+        self.shift = noise[0] * scale / np.sqrt(len(y)) - centre @ self.slopes
+        self._rows: np.ndarray | None = None
 
     def draw(self, x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         # A tilted step draws several times for the same rows, and the search is the slow part.
         if x is not self._rows:
-            self._rows, self._wanted = x, x @ self.slopes + self.shift
-            if self.fitted.shape[1] > 1:
-                blurred = self._wanted + rng.normal(0, BLUR, self._wanted.shape)
-                self._nearest = self.tree.query(blurred, min(DONORS, len(self.observed)))[1]
-        if self.fitted.shape[1] == 1:
-            return self.observed[match_donors(self.fitted[:, 0], self._wanted[:, 0], rng)]
-        chosen = rng.integers(self._nearest.shape[1], size=len(x))
-        return self.observed[self._nearest[np.arange(len(x)), chosen]]
+            self._rows, wanted = x, x @ self.slopes + self.shift
+            if wanted.shape[1] == 1:
+                self._pick = _nearest_on_line(self.fitted[:, 0], wanted[:, 0])
+            else:
+                self._pick = _nearest_in_plane(self.fitted, wanted, rng)
+        return self.observed[self._pick(rng)]
 
 
 def match_donors(donors: np.ndarray, wanted: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """For each wanted prediction, one of the few donors whose predictions are nearest to it."""
+    return _nearest_on_line(donors, wanted)(rng)
+
+
+def _nearest_on_line(donors: np.ndarray, wanted: np.ndarray) -> Pick:
     # Predictions that differ by rounding error alone must tie, and tied rows keep their order.
     steps = 1e9 / (np.ptp(donors) or 1)
     rounded = np.rint((donors - donors.min()) * steps).astype(np.int64)
@@ -158,11 +159,23 @@ def match_donors(donors: np.ndarray, wanted: np.ndarray, rng: np.random.Generato
     midpoints = (ascending[:-count] + ascending[count:]) / 2
     first, by_value = np.empty(len(wanted), int), np.argsort(wanted)
     first[by_value] = np.searchsorted(midpoints, wanted[by_value])  # Far quicker in order.
-    chosen = first + rng.integers(count, size=len(wanted))
-    # All the donors with that prediction are as near as each other.
     is_new = np.diff(ascending, prepend=-1, append=-1) != 0
-    bounds, tie = np.flatnonzero(is_new), np.cumsum(is_new)[chosen]
-    return order[rng.integers(bounds[tie - 1], bounds[tie])]
+    bounds, ties = np.flatnonzero(is_new), np.cumsum(is_new)
+
+    def pick(rng: np.random.Generator) -> np.ndarray:
+        # All the donors with the chosen one's prediction are as near as each other.
+        tie = ties[first + rng.integers(count, size=len(wanted))]
+        return order[rng.integers(bounds[tie - 1], bounds[tie])]
+
+    return pick
+
+
+def _nearest_in_plane(donors: np.ndarray, wanted: np.ndarray, rng: np.random.Generator) -> Pick:
+    # A little noise breaks ties, so that all the rows with one prediction can be donors.
+    donors, wanted = (points + rng.normal(0, BLUR, points.shape) for points in (donors, wanted))
+    count = min(DONORS, len(donors))
+    nearest = spatial.KDTree(donors, balanced_tree=False).query(wanted, count)[1]
+    return lambda rng: nearest[np.arange(len(wanted)), rng.integers(count, size=len(wanted))]
 
 
 class MultinomialLogit:

@@ -166,15 +166,17 @@ class Structure:
             if table.mask_of[list(dummies)].any():
                 text = f"These stay exclusive, as the dummies of one factor: {listed(dummies)}."
                 yield Note("dummies-kept", text, [names[j] for j in dummies])
-        for mask, gates in self.gates.items():
-            if gates and not fill_gated:
-                gated = np.flatnonzero(table.mask_of == mask).tolist()
-                conditions = ", or where ".join(gate.condition for gate in gates)
-                text = (
-                    f"Never observed, and so not imputed, where {conditions}: {listed(gated)}. "
-                    "If those values exist but were not measured, set `fill_gated`."
-                )
-                yield Note("gated-cells", text, [names[j] for j in gated])
+        behind: dict[str, list[int]] = {}
+        for j, mask in enumerate(table.mask_of):
+            if self.gates.get(mask) and not fill_gated and j not in self.left:
+                where = ", or where ".join(gate.condition for gate in self.gates[mask])
+                behind.setdefault(where, []).append(j)
+        for where, gated in behind.items():
+            text = (
+                f"These are never observed where {where}, so they stay missing there: "
+                f"{listed(gated)}. If the values exist but were not measured, set `fill_gated`."
+            )
+            yield Note("gated-cells", text, [names[j] for j in gated])
 
 
 def _holds_remarks(column: Column, rows: int) -> bool:
@@ -183,4 +185,4 @@ def _holds_remarks(column: Column, rows: int) -> bool:
         return False
     counts = np.bincount(column.codes[column.observed])
     are_phrases = np.mean([len(str(label).split()) for label in column.labels]) > 2
-    return np.median(counts) < MIN_ROWS_TO_SHOW or (are_phrases and 10 * column.count < rows)
+    return bool(np.median(counts) < MIN_ROWS_TO_SHOW or (are_phrases and 10 * column.count < rows))

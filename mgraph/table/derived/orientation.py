@@ -52,7 +52,9 @@ def _plausibility(table: Table, one: Derivation) -> tuple[float, ...]:
         # A class follows from its number, and a group's size from its name, before the reverse.
         return 1, sources[0].kind == "nominal", computable.sum(), -sources[0].level_count
     weights = one.rule.weights
-    is_missing_with_sources = not column.is_complete and (computable == column.observed).all()
+    # Parts that are missing as a block would pass this too, but they share their rows.
+    has_own_rows = all(source.count > column.count for source in sources)
+    is_missing_with_sources = has_own_rows and (computable == column.observed).all()
     has_more_digits = not step_of(column) and any(map(step_of, sources))
     # An index such as BMI divides one measure by a power of another.
     is_index = one.rule.in_logs and np.allclose(np.sort(weights)[[-1]], 1) and weights.min() < -1.5
