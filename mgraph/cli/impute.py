@@ -34,6 +34,9 @@ def impute(
     imputer: ImputerName = "auto",
     option: ImputerOptions = None,
     m: Annotated[int, Option("--m", "-m", help="The number of imputations.")] = 20,
+    fill_gated: Annotated[
+        bool, Option("--fill-gated", help="Fill the cells behind a gate too.")
+    ] = False,
     seed: Seed = 0,
     n_jobs: Jobs = None,
 ) -> None:
@@ -52,7 +55,9 @@ def impute(
     if stacked and NUMBER in data:
         raise MGraphError(f"A column is already named {NUMBER!r}. Put {{}} in the name of --out.")
     with warnings.catch_warnings(action="ignore"):
-        tables = mgraph.impute(data, imputer=chosen, m=m, seed=seed, n_jobs=n_jobs)
+        tables = mgraph.impute(
+            data, imputer=chosen, m=m, fill_gated=fill_gated, seed=seed, n_jobs=n_jobs
+        )
     texts = _as_texts(
         tables,
         data,

@@ -24,6 +24,7 @@ from mgraph.evaluation.jobs import cluster, run_jobs
 from mgraph.graph.graph import reverse
 from mgraph.io.frames import as_frame
 from mgraph.result.result import MARK_COLUMNS, STABILITY_COLUMNS, Result
+from mgraph.table.copies import without_copies
 
 DISTINCT_SHARE = 1 - 1 / math.e
 IMPUTATIONS = 6
@@ -56,7 +57,7 @@ def stability(data: Any, *, resamples: int = 100, scheduler: Any = None, **optio
     check_whole("resamples", resamples, 2)
     limit = Options(time_limit=options.get("time_limit")).time_limit
     with cluster(scheduler), deadline(limit or math.inf):
-        frame, started = as_frame(data, options.get("kinds")), time.monotonic()
+        frame, started = without_copies(as_frame(data, options.get("kinds"))), time.monotonic()
         result = discover(frame, **options)
         seconds = (time.monotonic() - started) * resamples
         job = _Resample.repeating(result, frame, options)

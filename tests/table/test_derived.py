@@ -71,6 +71,14 @@ def test_sums_means_products_and_powers_are_defined_by_their_parts(rng, holes):
     }
 
 
+@pytest.mark.parametrize("decimals", [2, 14])
+def test_a_logarithm_and_a_capped_copy_are_defined_by_their_number(rng, decimals):
+    wage, hours = np.exp(rng.normal([[5], [3]], 0.6, (2, ROWS))).round(1)
+    data = pd.DataFrame({"wage": wage, "log": np.log(wage).round(decimals), "hours": hours})
+    data = data.assign(capped=hours.clip(max=40)).mask(rng.random((ROWS, 4)) < 0.1)
+    assert defined(data) == {"log": {"wage"}, "capped": {"hours"}}
+
+
 def test_subtotals_are_defined_once_and_without_a_cycle(rng):
     data = pd.DataFrame(rng.integers(0, 30, (ROWS, 4)), columns=list("abcd"))
     found = defined(data.eval("ab = a + b\ncd = c + d\nabcd = ab + cd"))

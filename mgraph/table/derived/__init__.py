@@ -14,6 +14,7 @@ from mgraph.table.derived.derivation import Derivation as Derivation
 from mgraph.table.derived.dummies import as_factor as as_factor
 from mgraph.table.derived.dummies import dummy_sets as dummy_sets
 from mgraph.table.derived.linear import find_linear
+from mgraph.table.derived.monotone import find_monotone
 from mgraph.table.derived.orientation import definitions as definitions
 from mgraph.table.table import Table
 
@@ -23,6 +24,10 @@ def find_derivations(table: Table) -> list[Derivation]:
     found: dict[int, list[Derivation]] = {}
     for one in [*find_binnings(table), *find_linear(table)]:
         found.setdefault(one.column, []).append(one)
+    pairs = {frozenset((one.column, *one.sources)) for ways in found.values() for one in ways}
+    for one in find_monotone(table):
+        if frozenset((one.column, *one.sources)) not in pairs:
+            found.setdefault(one.column, []).append(one)
     minimal = {}
     for ways in found.values():
         for one in ways:

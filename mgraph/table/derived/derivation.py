@@ -51,13 +51,24 @@ class Lookup:
         return np.where(np.isnan(sources[0]), np.nan, found)
 
 
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """A function of one source, which is straight between the points that were observed."""
+
+    points: np.ndarray
+    values: np.ndarray
+
+    def __call__(self, sources: Sequence[np.ndarray]) -> np.ndarray:
+        return np.interp(sources[0], self.points, self.values)
+
+
 @dataclass(frozen=True, order=True)
 class Derivation:
     """A column, and the columns that determine it. Both are positions in a table."""
 
     column: int
     sources: tuple[int, ...]
-    rule: Formula | Lookup = field(compare=False, repr=False)
+    rule: Formula | Lookup | Curve = field(compare=False, repr=False)
     #: Whether the relation is inexact, and this column's own rounding accounts for all of that.
     is_rounded: bool = field(default=False, compare=False, repr=False)
 

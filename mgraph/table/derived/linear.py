@@ -11,13 +11,12 @@ import numpy as np
 from mgraph._runtime.kernels import kernel
 from mgraph.table.derived.derivation import DETERMINED, Derivation
 from mgraph.table.derived.relation import Relation, rows_needed
-from mgraph.table.derived.sample import Sample
-from mgraph.table.table import Table, spread_rows
+from mgraph.table.derived.sample import Sample, sampled_rows
+from mgraph.table.table import Table
 
 WORTH_CHECKING, WORTH_CHECKING_IF_COMPLETE = 0.85, 0.95
 """The screen uses pairwise correlations, which are rough where columns lack different rows."""
-SAMPLED_ROWS, MOST_CELLS, SEARCHED_ROWS = 1000, 1_000_000, 500
-"""A relation this tight shows in a few rows, so a sample is enough."""
+SEARCHED_ROWS = 500
 MAX_SOURCES, MOST_WAYS = 40, 8
 
 
@@ -25,9 +24,7 @@ def find_linear(table: Table) -> Iterator[Derivation]:
     numeric = np.flatnonzero(~table.is_nominal).tolist()
     if len(numeric) < 2:
         return
-    wanted = SAMPLED_ROWS * table.rows // max(int(table.overlap.min()), 1)
-    count = max(SAMPLED_ROWS, min(wanted, MOST_CELLS // len(numeric)))
-    rows = np.arange(table.rows)[spread_rows(table.rows, count)]
+    rows = sampled_rows(table)
     enough = WORTH_CHECKING if len(table.incomplete) else WORTH_CHECKING_IF_COMPLETE
     for in_logs in (False, True):
         sample = Sample([table.columns[j] for j in numeric], rows, in_logs)

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import networkx as nx
 import numpy as np
 
-from mgraph.table.derived.derivation import Derivation, Formula
+from mgraph.table.derived.derivation import Curve, Derivation, Lookup
 from mgraph.table.derived.dummies import dummy_sets
 from mgraph.table.precision import step_of
 from mgraph.table.table import Table
@@ -48,9 +48,11 @@ def _plausibility(table: Table, one: Derivation) -> tuple[float, ...]:
     """The clues that this column was the computed one, from the strongest to the weakest."""
     column, sources = table.columns[one.column], [table.columns[j] for j in one.sources]
     computable = np.logical_and.reduce([source.observed for source in sources])
-    if not isinstance(one.rule, Formula):
+    if isinstance(one.rule, Lookup):
         # A class follows from its number, and a group's size from its name, before the reverse.
         return 1, sources[0].kind == "nominal", computable.sum(), -sources[0].level_count
+    if isinstance(one.rule, Curve):
+        return 0, column.level_count < sources[0].level_count, step_of(sources[0]) > step_of(column)
     weights = one.rule.weights
     # Parts that are missing as a block would pass this too, but they share their rows.
     has_own_rows = all(source.count > column.count for source in sources)

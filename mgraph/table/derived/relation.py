@@ -42,6 +42,8 @@ class Relation:
                 gram + 1e-13 * np.diag(gram.diagonal() + 1), weighted @ values[0]
             )
             fitted = cls(sample, list(members), rows, np.append(1, -slopes[:-1]), slopes[-1])
+            if fitted._is_loose:
+                break
             trust = fitted.is_trusted * (fitted.bounds.min() / fitted.bounds) ** 2
         return fitted
 
@@ -52,6 +54,11 @@ class Relation:
     @cached_property
     def errors(self) -> np.ndarray:
         return self.weights @ self.values - self.constant
+
+    @cached_property
+    def _is_loose(self) -> bool:
+        """Whether so many errors are large that the columns' digits need no look."""
+        return bool(np.mean(self.errors**2 > 4 * (1 - DETERMINED)) > 0.2)
 
     @cached_property
     def _roundings(self) -> np.ndarray:
@@ -80,6 +87,8 @@ class Relation:
     @cached_property
     def is_trusted(self) -> np.ndarray:
         """All rows but the few worst, which may have been mistyped."""
+        if self._is_loose:
+            return np.ones(len(self.rows), bool)
         misfit, last = np.abs(self.errors) / self.bounds, len(self.rows) - 1 - self._slips_allowed
         return misfit <= max(MARGIN, np.partition(misfit, last)[last])
 
@@ -103,7 +112,8 @@ class Relation:
     @property
     def is_exact(self) -> bool:
         return (
-            self.slips <= self._slips_allowed
+            not self._is_loose
+            and self.slips <= self._slips_allowed
             and self._telling_rows >= MIN_ROWS // 2
             and self.unexplained <= 1 - DETERMINED
             and self.misfit <= MARGIN + 2 / np.sqrt(len(self.rows))

@@ -7,9 +7,18 @@ import numpy as np
 from mgraph.table.column import Column
 from mgraph.table.derived.derivation import MIN_ROWS
 from mgraph.table.precision import rounding_units
+from mgraph.table.table import Table, spread_rows
 
 FINEST = 1e-4
 """An error below this many standard deviations counts as none. Single precision makes such."""
+SAMPLED_ROWS, MOST_CELLS = 1000, 1_000_000
+
+
+def sampled_rows(table: Table) -> np.ndarray:
+    """An exact relation shows in a few rows, but sparse columns need more to meet in."""
+    wanted = SAMPLED_ROWS * table.rows // max(int(table.overlap.min()), 1)
+    count = max(SAMPLED_ROWS, min(wanted, MOST_CELLS // len(table)))
+    return np.arange(table.rows)[spread_rows(table.rows, count)]
 
 
 class Sample:
