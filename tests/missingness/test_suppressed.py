@@ -1,8 +1,7 @@
 import pytest
 from helpers import hide, linear
 
-from mgraph.missingness.causes import causes_in
-from mgraph.table.intake import take_in
+from mgraph import discover
 
 
 @pytest.mark.parametrize("holes", [0, 0.2])
@@ -14,5 +13,4 @@ def test_two_correlated_causes_with_opposite_signs_are_both_found(rng, correlati
     gap = data["b"] * correlation - data["a"]
     data["y"] = hide(rng, data["y"], gap / gap.std() + rng.normal(size=1500) > 0)
     data["a"] = data["a"].mask(rng.random(1500) < holes)
-    table = take_in(data).table()
-    assert causes_in(table).by_name(table)["y"] == ["a", "b"]
+    assert discover(data, missing="testwise").missingness_causes["y"] == ["a", "b"]
