@@ -47,4 +47,7 @@ def search_by_tests(plan: Plan, problem: Problem, constraints: Constraints) -> S
         "max_depth": plan.max_depth,
     }
     outcome = Outcome(graph, skeleton, untested, unconfirmed, tested.corrected)
-    return Searched(outcome, options, tested.imputed, notes)
+    if not (imputed := tested.imputed):
+        return Searched(outcome, options, {}, notes)
+    # A time limit can leave fewer imputations than were planned.
+    return Searched(outcome, options | {"m": imputed.m}, imputed.comparisons(), notes)

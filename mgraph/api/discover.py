@@ -65,7 +65,8 @@ def discover(
     alpha : float, optional
         The level of the tests of PC and FCI, 0.01 by default.
     m : int, optional
-        The number of imputations, 20 by default. Giving `m` or `imputer` asks for imputation.
+        The number of imputations: 20 by default, or as few as 5 when BOSS imputes a long table.
+        Giving `m` or `imputer` asks for imputation.
     colliders : {"max-p", "sepset", "conservative", "majority"}, default "max-p"
         Which separating sets PC and FCI believe when they look for colliders.
     max_depth : int, optional
@@ -119,7 +120,7 @@ def discover(
         table = intake.table()
         check_kinds(options.ci_test, table)
         derivations, gates = find_derivations(table), find_gates(table)
-        plan = options.plan(table, derivations, follow_ups(table, gates))
+        plan = options.plan(table, follow_ups(table, gates))
         constraints = knowledge.constraints(table.names)
 
         # The causes get a third of the time, so that the graph is always searched.

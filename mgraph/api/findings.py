@@ -13,8 +13,8 @@ from mgraph._runtime.errors import Name
 from mgraph._runtime.notes import Note, as_notes
 from mgraph.api.plan import Plan
 from mgraph.graph.knowledge import Knowledge
+from mgraph.imputation.diagnostics import Comparison
 from mgraph.missingness.causes import MIN_CELLS
-from mgraph.missingness.strategies.imputed import Imputed
 from mgraph.missingness.strategies.protocol import Problem
 from mgraph.report.wording import counted, with_commas
 from mgraph.result.pair_warnings import pair_warnings, warning_about
@@ -48,7 +48,8 @@ class Searched:
 
     outcome: Outcome
     options: dict[str, Any]
-    imputed: Imputed | None
+    #: For each imputed column, its imputed values beside its observed ones.
+    imputed: dict[Name, Comparison]
     notes: list[Note]
 
 
@@ -102,7 +103,7 @@ class Findings:
             rows=self.table.rows,
             missing_cells={c.name: int((~c.observed).sum()) for c in incomplete},
             patterns=common_patterns(self.intake.columns),
-            imputed=imputed.comparisons(self.table) if imputed else {},
+            imputed=imputed,
             partial=skeleton.hit_depth_limit or self.was_cut,
             notes=list(dict.fromkeys(notes)),
             options=self._options(),
@@ -157,10 +158,8 @@ class Findings:
         return pd.DataFrame(rows, columns=REMOVED_COLUMNS)
 
     def _options(self) -> dict[str, Any]:
-        plan, imputed = self.plan, self.searched.imputed
+        plan = self.plan
         options = {"search": plan.search, **plan.strategy.options(), **self.searched.options}
-        if imputed and imputed.m > 1:
-            options["m"] = imputed.m  # A time limit can leave fewer than were planned.
         return options | {"seed": plan.seed, "time_limit": plan.time_limit}
 
     def _routine_notes(self) -> Iterator[Note]:

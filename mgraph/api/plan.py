@@ -24,19 +24,16 @@ from mgraph._runtime.notes import Note
 from mgraph.graph.knowledge import Knowledge
 from mgraph.independence.protocol import BaseTest
 from mgraph.independence.registry import get_test
-from mgraph.missingness.penalty import affordable
+from mgraph.missingness.alternation import usual_m
 from mgraph.missingness.strategies.imputed import MIN_OVERLAP
-from mgraph.missingness.strategies.pooling import DEFAULT_M
+from mgraph.missingness.strategies.pooling import DEFAULT_M, MultipleImputation
 from mgraph.missingness.strategies.protocol import Strategy
 from mgraph.missingness.strategies.registry import STRATEGIES
-from mgraph.search.boss import DEFAULT_RESTARTS
 from mgraph.search.colliders import RULES
-from mgraph.table.derived import Derivation
 from mgraph.table.table import Table
 
 SEARCHES = ("auto", "pc", "fci", "boss")
 DEFAULT_ALPHA = 0.01
-MOST_COLUMNS = 200
 LEAST_ROWS, ROWS_PER_COLUMN = 30, 2
 MOST_WORK = 4e9
 """The imputer is skipped above this many multiplications per sweep, which take about a second."""
@@ -52,7 +49,8 @@ class Plan:
     alpha: float
     colliders: str
     max_depth: int | None
-    restarts: int
+    #: None lets the search decide.
+    restarts: int | None
     time_limit: float | None
     knowledge: Knowledge
     seed: int
@@ -107,36 +105,34 @@ class Options:
     def ci_test(self) -> BaseTest:
         return get_test(self.test, self.seed)
 
-    def plan(
-        self, table: Table, derivations: Sequence[Derivation] = (), follow_ups: Sequence[Name] = ()
-    ) -> Plan:
+    def plan(self, table: Table, follow_ups: Sequence[Name] = ()) -> Plan:
         """Settle the search and the strategy. `follow_ups` apply only to a subgroup of the rows."""
         search, reason = self._search_asked_for()
         missing = self._missing_asked_for()
-        if search == "auto":
-            reason = _against_a_score(table, derivations, follow_ups)
-            reason = reason or _against_imputing(table, counts_time=missing == "auto")
-            search = "pc" if reason else "boss"
-            reason = reason or "it makes the fewest errors on a table like this"
+        search = "boss" if search == "auto" else search
         notes = []
         if reason:
             notes.append(Note("search-chosen", f"The search is {search.upper()}, since {reason}."))
         if missing == "auto":
             missing, reason = self._choose_strategy(search, table, follow_ups)
-            if len(table.incomplete):
+            if len(table.incomplete) and search != "boss":
                 text = f"The strategy is {missing!r}, since {reason}."
                 notes.append(Note("strategy-chosen", text))
 
         m, seed = int(self.m or DEFAULT_M), int(self.seed)
         passes = m / 4 if self._missing_asked_for() == "impute" else 1
+        if search == "boss" and is_auto(self.imputer):
+            strategy: Strategy = MultipleImputation(m=int(self.m or usual_m(table.rows)))
+        else:
+            strategy = STRATEGIES[missing].for_table(table, self.imputer, m, seed)
         return Plan(
             search=search,
-            strategy=STRATEGIES[missing].for_table(table, self.imputer, m, seed),
+            strategy=strategy,
             test=self.ci_test,
             alpha=float(self.alpha or DEFAULT_ALPHA),
             colliders=self.colliders,
             max_depth=None if self.max_depth is None else int(self.max_depth),
-            restarts=int(self.restarts or DEFAULT_RESTARTS),
+            restarts=None if self.restarts is None else int(self.restarts),
             time_limit=None if self.time_limit is None else float(self.time_limit),
             knowledge=self.knowledge,
             seed=seed,
@@ -174,44 +170,22 @@ class Options:
             return "impute", "a score needs every row"
         # Gated cells are not imputed, so imputation adds little when a column is gated.
         may_impute = search == "fci" and self.ci_test.can_pool and not follow_ups
-        if may_impute and not _against_imputing(table, counts_time=True):
+        if may_impute and _suits_imputing(table):
             return "impute", "FCI makes the fewest errors with it"
         if self.ci_test.takes_weights:
             return "mvpc", "it corrects the tests with no model of the whole table"
         return "testwise", "the test takes no weights, which a correction needs"
 
 
-def _against_a_score(
-    table: Table, derivations: Sequence[Derivation], follow_ups: Sequence[Name]
-) -> str | None:
-    if len(table) > MOST_COLUMNS:
-        return f"order search is slow on more than {MOST_COLUMNS} columns"
-    if follow_ups:
-        return (
-            f"{follow_ups[0]} applies only to a subgroup, and a test can keep to the rows where "
-            "it applies"
-        )
-    if exact := next(iter(derivations), None):
-        return f"other columns determine {table.names[exact.column]}, which would mislead a score"
-    if pair := _first_pair(table, np.triu(~affordable(table), 1)):
-        return f"{pair} have too many levels for a score"
-    return None
-
-
-def _against_imputing(table: Table, counts_time: bool) -> str | None:
-    if table.rows < max(LEAST_ROWS, ROWS_PER_COLUMN * len(table)):
-        return "there are too few rows to model all the columns at once"
+def _suits_imputing(table: Table) -> bool:
+    """Whether a model of all the columns at once can be fitted, in good time."""
     # Two well-observed columns may never meet, as in a split questionnaire.
     common = table.masks.mean(axis=1)[table.mask_of] > 0.2
-    if pair := _first_pair(table, (table.overlap < MIN_OVERLAP) & np.outer(common, common)):
-        return f"{pair} are hardly ever observed together"
-    if counts_time and _imputation_work(table) > MOST_WORK:
-        return "imputing a table this large and this incomplete would take many minutes"
-    return None
-
-
-def _first_pair(table: Table, marked: np.ndarray) -> str | None:
-    return next((f"{table.names[a]} and {table.names[b]}" for a, b in np.argwhere(marked)), None)
+    return (
+        table.rows >= max(LEAST_ROWS, ROWS_PER_COLUMN * len(table))
+        and not ((table.overlap < MIN_OVERLAP) & np.outer(common, common)).any()
+        and _imputation_work(table) <= MOST_WORK
+    )
 
 
 def _imputation_work(table: Table) -> float:

@@ -15,8 +15,8 @@ class MultinomialScore(NamedTuple):
     levels: np.ndarray
     #: The rows of one version.
     rows: int
-    prices: np.ndarray
-    parameter_price: float
+    penalties: np.ndarray
+    per_parameter: float
     #: For each column, how much its missing cells inflate a likelihood ratio.
     inflation: np.ndarray
 
@@ -24,21 +24,25 @@ class MultinomialScore(NamedTuple):
     def batch(self) -> int:
         return 1 + 10**8 // self.codes.size
 
+    def cost(self, arrows: np.ndarray) -> float:
+        """About how many seconds it takes to score a family like those of this DAG."""
+        return 2e-6 + 1e-9 * self.codes.shape[1] * float(np.isfinite(self.penalties).sum(axis=1).mean())
+
 
 @kernel
 def around(score: MultinomialScore, child: int, parents: np.ndarray, adds: bool) -> np.ndarray:
     codes, levels, rows, inflation = score.codes, score.levels, score.rows, score.inflation
-    prices, parameter_price = score.prices[child], score.parameter_price
+    penalties, per_parameter = score.penalties[child], score.per_parameter
     length, own = codes.shape[1], levels[child]
     none: Any = np.int64(0)
-    scores, keys = np.full(len(prices), -np.inf), np.empty(length, np.uint32)
-    is_parent = np.zeros(len(prices), np.bool_)
+    scores, keys = np.full(len(penalties), -np.inf), np.empty(length, np.uint32)
+    is_parent = np.zeros(len(penalties), np.bool_)
     for parent in parents:
         is_parent[parent] = True
     for turn in range(len(parents) if adds else 0, len(parents) + 1):
         dropped = parents[turn] if turn < len(parents) else child
-        # Each interaction is priced by the inflations of its columns, which this product sums.
-        strata, weighted, price = 1.0, (own - 1) * inflation[child] * parameter_price, 0.0
+        # Each interaction is charged by the inflations of its columns, which this product sums.
+        strata, weighted, penalty = 1.0, (own - 1) * inflation[child] * per_parameter, 0.0
         for row in range(length):
             keys[row] = codes[child, row]
         for parent in parents:
@@ -49,16 +53,18 @@ def around(score: MultinomialScore, child: int, parents: np.ndarray, adds: bool)
                         keys[row] += step * codes[parent, row]
                     strata *= levels[parent]
                 weighted *= 1 + (levels[parent] - 1) * inflation[parent]
-                price += prices[parent]
+                penalty += penalties[parent]
         cells = int(strata) * own
         scores[dropped] = (
-            _log_likelihood(keys, codes[child], none, cells, own) * rows - weighted - price
+            _log_likelihood(keys, codes[child], none, cells, own) * rows - weighted - penalty
         )
-        for column in range(len(prices) if adds else 0):
-            if column == child or is_parent[column] or prices[column] == np.inf:
+        for column in range(len(penalties) if adds else 0):
+            if column == child or is_parent[column] or penalties[column] == np.inf:
                 continue
             cost = (
-                weighted * (1 + (levels[column] - 1) * inflation[column]) + price + prices[column]
+                weighted * (1 + (levels[column] - 1) * inflation[column])
+                + penalty
+                + penalties[column]
             )
             if -cost > scores[child] and strata * levels[column] <= rows:  # Else no fit would pay.
                 fit = _log_likelihood(keys, codes[column], cells, cells * levels[column], own)

@@ -13,7 +13,7 @@ from mgraph.report.wording import determinations, listed
 from mgraph.result.result import Result
 
 _NONPARAMETRIC = {"gsq", "chisq", "multinomial", "oracle"}
-_KERNEL_TESTS = {"rcot", "kci"}
+_KERNEL_TESTS = {"Gaussian copula", "rcot", "kci"}
 _INDICATORS_CAUSE_NOTHING = (
     "Being missing causes no variable and no other missingness, and an independence among the "
     "observed rows holds among the hidden ones too."

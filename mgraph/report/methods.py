@@ -10,6 +10,8 @@ from mgraph.result.result import Result
 
 _CHAINED = "chained equations (van Buuren and Groothuis-Oudshoorn, 2011)"
 _IMPUTERS = {
+    "m-graph": "a Markov chain under the learned missingness graph, in turns with the search as "
+    "in structural EM (Friedman, 1998)",
     "selection": "data augmentation (Tanner and Wong, 1987) or chained equations, guided by the "
     "missingness graph so that a cause of missingness may itself be incomplete",
     "mcmc": "data augmentation under a joint normal model (Tanner and Wong, 1987)",
@@ -79,6 +81,11 @@ def _data(result: Result) -> Iterator[str]:
         yield "The analysed variables had no missing values."
 
 
+def _has_families(result: Result) -> bool:
+    """Results that were saved before version 0.3 had linear scores."""
+    return result.versions.get("mgraph", "0.1.").split(".")[:2] not in (["0", "1"], ["0", "2"])
+
+
 def _search(result: Result) -> Iterator[str]:
     options = result.options
     if options["search"] == "boss":
@@ -88,6 +95,13 @@ def _search(result: Result) -> Iterator[str]:
             f"(BOSS; Andrews et al., 2023), with a penalised {options['score']} likelihood score "
             f"and {'up to ' * result.partial}{starts}."
         )
+        if _has_families(result):
+            yield (
+                "Skewed numbers were replaced by normal scores, and numbers entered as natural "
+                "splines. Edges that the observed rows did not confirm were removed by backward "
+                "equivalence search (Chickering, 2002). An edge was left undirected if a graph "
+                "that scored within one edge's penalty of the best reversed it."
+            )
         return
     if options["search"] == "fci":
         yield (

@@ -6,10 +6,14 @@ REFERENCES = {
     "grow shrink trees. Advances in Neural Information Processing Systems 36.",
     "Chan and Meng, 2022": "Chan KW, Meng XL (2022). Multiple improvements of multiple imputation "
     "likelihood ratio tests. Statistica Sinica 32.",
+    "Chickering, 2002": "Chickering DM (2002). Optimal structure identification with greedy "
+    "search. Journal of Machine Learning Research 3.",
     "Colombo and Maathuis, 2014": "Colombo D, Maathuis MH (2014). Order-independent "
     "constraint-based causal structure learning. Journal of Machine Learning Research 15.",
     "Dempster et al., 1977": "Dempster AP, Laird NM, Rubin DB (1977). Maximum likelihood from "
     "incomplete data via the EM algorithm. Journal of the Royal Statistical Society B 39.",
+    "Friedman, 1998": "Friedman N (1998). The Bayesian structural EM algorithm. Proceedings of "
+    "the 14th Conference on Uncertainty in Artificial Intelligence.",
     "Kim et al., 2015": "Kim D, Kang S, Song J (2015). Classification analysis for unbalanced "
     "data. The Korean Journal of Applied Statistics 28.",
     "Meek, 1995": "Meek C (1995). Causal inference and causal explanation with background "

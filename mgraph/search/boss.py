@@ -4,7 +4,9 @@ An order of the columns gives a DAG: each column grows a set of parents from tho
 shrinks it. The search moves each column in turn to its best place, until no move helps.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,12 +14,18 @@ import numpy as np
 from mgraph._runtime.deadline import should_hurry
 from mgraph._runtime.kernels import inner, kernel, leaf
 from mgraph._runtime.progress import report
-from mgraph._runtime.threads import in_parallel, thread_count
+from mgraph._runtime.threads import in_parallel
+from mgraph._runtime.tune import E
 from mgraph.families.scores import Score
 from mgraph.graph.knowledge import Constraints
 from mgraph.search.grow_shrink import TIE, Families, best_parents
 
 DEFAULT_RESTARTS = 20
+BATCH = 4
+AGREEMENT = 4
+"""A search has converged if this many climbs from random starts reach its best score."""
+RESTART_WORK, KICK_WORK = 3.0, 0.2
+"""What a random start and a kick cost, in units of a climb from a good order."""
 
 
 class _State(NamedTuple):
@@ -26,55 +34,131 @@ class _State(NamedTuple):
     scores: np.ndarray
     parents: np.ndarray
     watched: np.ndarray
+    #: Two columns, of which the first must stay before the second; or -1 twice.
+    held: np.ndarray
 
 
 @dataclass(frozen=True)
 class Ordering:
-    order: list[int]
+    order: np.ndarray
     #: Entry [a, b] is True for the arrow a --> b.
     arrows: np.ndarray
     score: float
 
 
-@dataclass(frozen=True)
 class Boss:
-    score: Score
-    constraints: Constraints
-    allowed: np.ndarray
+    """Climbs on one score. They share what has been scored, but no answer depends on that."""
 
-    def search(self, restarts: int, seed: int) -> Ordering:
-        """The best of several climbs. Each has its own stream, so threads cannot matter."""
-        workers = min(thread_count(), restarts)
-        records: dict[int, Ordering] = {}
+    def __init__(self, score: Score, constraints: Constraints, allowed: np.ndarray) -> None:
+        self.score, self.constraints = score, constraints
+        self.allowed = allowed & ~constraints.forbidden
+        self._idle: list[Families] = []
 
-        def climb_some(first: int) -> None:
-            allowed = self.allowed & ~self.constraints.forbidden
-            families, top = Families.empty(allowed, self.constraints.required), -np.inf
-            for restart in range(first, restarts, workers):
-                found = self._climb(families, np.random.default_rng([seed, restart]))
-                if found.score > top or restart == first:
-                    records[restart], top = found, found.score
-                if should_hurry():
-                    return
-                if first == 0:
-                    report("order search", restart + 1, restarts)
+    def search(self, start: np.ndarray, restarts: int, seed: int, seconds: float, converges: bool = False) -> Ordering:
+        """Climb from `start` and from random orders, and go on until the best climbs agree.
 
-        in_parallel(climb_some, range(workers))
-        top = max(one.score for one in records.values())
-        return next(one for _, one in sorted(records.items()) if one.score >= top - TIE)
+        `seconds` bounds the work, by an estimate that is the same on any machine and any threads.
+        """
+        self._idle.clear()
+        first = self.climb(start, np.random.default_rng(seed))
+        budget = seconds / (self.score.cost(first.arrows) * max(int(self._idle[0].used[2]), 1))
+        restarts = int(min(restarts, budget / 2 / RESTART_WORK))
 
-    def _climb(self, families: Families, rng: np.random.Generator) -> Ordering:
-        size = len(self.allowed)
+        def climb(number: int) -> Ordering:
+            rng = np.random.default_rng([seed, number])
+            report("order search", number + 1, restarts)
+            return first if should_hurry() else self.climb(self._start(rng), rng)
+
+        climbs = [first]
+        for number in range(0, restarts, BATCH):
+            if should_hurry():
+                break
+            batch = in_parallel(climb, range(number, min(number + BATCH, restarts)))
+            climbs = _best_first([*climbs, *batch])[:DEFAULT_RESTARTS]
+        if _agree(climbs) or not converges:
+            return climbs[0]
+        kicks = min(budget - restarts * RESTART_WORK, budget / 2) / KICK_WORK
+        return self._converge(climbs, seed, kicks)
+
+    def _converge(self, climbs: Sequence[Ordering], seed: int, kicks: float) -> Ordering:
+        """Improve the climbs one by one, until enough of them end at the best score.
+
+        Each is kicked out of its local optimum, by reversing one arrow after another and climbing
+        again, until no kick helps. This is iterated local search.
+        """
+        ends: list[Ordering] = []
+        for number, best in enumerate(climbs):
+            rng = np.random.default_rng([seed, number, 1])
+            untried = rng.permutation(np.argwhere(best.arrows)).tolist()
+            while untried and kicks >= BATCH and not should_hurry():
+                if any(abs(end.score - best.score) < TIE for end in ends):
+                    break
+                batch = [*zip(untried[:BATCH], rng.spawn(BATCH), strict=False)]
+                top = _best_first(in_parallel(partial(self._kicked, best), batch))[0]
+                untried, kicks = untried[BATCH:], kicks - len(batch)
+                if top.score > best.score + TIE:
+                    best, untried = top, rng.permutation(np.argwhere(top.arrows)).tolist()
+            if _agree(ends := _best_first([*ends, best])):
+                break
+        if E("LOG",0): print("kicks left",int(kicks),[round(e.score-ends[0].score) for e in ends],[round(e.score-ends[0].score) for e in climbs][:8])
+        return ends[0]
+
+    def _kicked(self, found: Ordering, kick: tuple[list[int], np.random.Generator]) -> Ordering:
+        (a, b), rng = kick
+        turned = self.reversing(found, a, b, bool(rng.integers(2)), rng)
+        return self.climb(turned.order, rng, found) if turned else found
+
+    def reversing(
+        self, found: Ordering, a: int, b: int, moves_a: bool, rng: np.random.Generator
+    ) -> Ordering | None:
+        """The best order nearby that has b before a, or None if the knowledge allows none.
+
+        To get there either a moves on, or b moves back, with the columns that must go along.
+        """
+        precedes = self.constraints.required | self.constraints.later.T
+        order = found.order.tolist()
+        low, high = order.index(a), order.index(b)
+        if self.constraints.forbidden[b, a] or low > high:
+            return None
+        between = order[low : high + 1] if moves_a else order[low : high + 1][::-1]
+        moved = between[:1]
+        passed: list[int] = []
+        for column in between[1:]:
+            is_bound = precedes[moved, column] if moves_a else precedes[column, moved]
+            (moved if is_bound.any() else passed).append(column)
+        if between[-1] in moved:
+            return None
+        order[low : high + 1] = passed + moved if moves_a else (passed + moved)[::-1]
+        return self.climb(np.array(order), rng, found, (b, a))
+
+    def climb(
+        self, order: np.ndarray, rng: np.random.Generator, settled: Ordering | None = None, held: tuple[int, int] = (-1, -1)
+    ) -> Ordering:
+        """Move each column in turn to its best place, until no move helps.
+
+        Close to a `settled` optimum, only the columns in or beside a change need to be tried.
+        """
+        try:
+            families = self._idle.pop()
+        except IndexError:
+            families = Families.empty(self.allowed, self.constraints.required)
+        size = len(order)
         squares = np.zeros((2, size, size), bool)
-        state = _State(self._start(rng), np.zeros(size), *squares)
+        state = _State(np.array(order), np.zeros(size), squares[0], squares[1], np.array(held))
         _refresh(self.score, families, state, -1)
         moved = True
         while moved:
             moved, waiting = False, rng.permutation(size)
+            if settled is not None:
+                changes = state.parents != settled.arrows.T
+                is_near = changes.any(axis=0) | changes.any(axis=1)
+                is_near |= state.parents[is_near].any(axis=0)
+                waiting = waiting[is_near[waiting]]
             while len(waiting) and not should_hurry():
                 done, moves = _move_some(self.score, families, state, waiting, self.score.batch)
                 moved, waiting = moved or moves > 0, waiting[done:]
-        return Ordering(state.order.tolist(), state.parents.T, state.scores.sum())
+        self._idle.append(families)
+        return Ordering(state.order, state.parents.T, state.scores.sum())
 
     def _start(self, rng: np.random.Generator) -> np.ndarray:
         """A random order that keeps to the tiers and to the required edges."""
@@ -87,6 +171,16 @@ class Boss:
             waiting -= precedes[column]
             waiting[column] = np.inf
         return order
+
+
+def _agree(climbs: Sequence[Ordering]) -> bool:
+    return sum(one.score > climbs[0].score - TIE for one in climbs) >= AGREEMENT
+
+
+def _best_first(found: Sequence[Ordering]) -> list[Ordering]:
+    """Of scores that differ by rounding alone, the earliest comes first."""
+    top = max(one.score for one in found)
+    return sorted(found, key=lambda one: -min(one.score, top - TIE))
 
 
 @kernel
@@ -131,6 +225,8 @@ def _best_place(score: Score, families: Families, state: _State, column: int) ->
         home += 1
     while families.required[column, lacking] >= 0:
         lacking += 1
+    first, second = state.held[0], state.held[1]
+    lacking += column == second
     flags = np.zeros((3, size), np.bool_)
     before, watched, unused = flags[0], flags[1], flags[2]
     # The total is up to a constant: the column's own score, and what those before it give up.
@@ -145,7 +241,7 @@ def _best_place(score: Score, families: Families, state: _State, column: int) ->
         if place == size - 1:
             break
         other = state.order[place + (place >= home)]
-        if _requires(families, other, column):
+        if _requires(families, other, column) or (column == first and other == second):
             break
         if state.watched[other, column]:
             before[column] = place < home
@@ -153,6 +249,7 @@ def _best_place(score: Score, families: Families, state: _State, column: int) ->
             passed, before[column] = passed + (change if place >= home else -change), False
         before[other], is_stale = True, is_stale or watched[other]
         lacking -= _requires(families, column, other)
+        lacking -= column == second and other == first
     return home, best if top > at_home + TIE else home
 
 

@@ -12,7 +12,8 @@ from mgraph._runtime.kernels import inner, leaf
 from mgraph.families.scores import Score, around
 from mgraph.independence.questions import padded
 
-TIE = 1e-6
+TIE = 1e-3
+"""Scores that differ by less than this are equal but for rounding."""
 _STEP = np.dtype([("key", np.uint64), ("score", float), ("start", np.int32), ("stop", np.int32)])
 
 

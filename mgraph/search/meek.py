@@ -61,6 +61,12 @@ class Pattern(Orientation):
     def add_collider(self, a: int, middle: int, b: int, strength: float) -> None:
         self.orient([a, b], middle, strength, "a collider")
 
+    def withdraw(self, cause: int, effect: int) -> None:
+        """Take back an arrow, once all the rules have been applied."""
+        del self.parents[effect][cause]
+        self.undirected[cause].add(effect)
+        self.undirected[effect].add(cause)
+
     def apply_meek_rules(self) -> None:
         """Orient every edge that the arrows force. A forced arrow is as strong as its premises."""
         tried: set[tuple[int, int]] = set()

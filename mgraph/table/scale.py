@@ -61,13 +61,16 @@ class Scale:
             scores = _standardised(column) if is_near_normal(column) else normal_scores(column)
             points = np.linspace(scores.min() - MARGIN, scores.max() + MARGIN, GRID)
             codes[observed] = np.rint((scores - points[0]) / (points[1] - points[0]))
-            values = np.interp(points, np.sort(scores), column.values[column.order])
+            ends = column.values[column.order]
+            # Beyond the observed cells, the values go on at their average slope.
+            beyond = (points - points.clip(scores.min(), scores.max())) / np.ptp(scores)
+            values = np.interp(points, np.sort(scores), ends) + beyond * np.ptp(ends)
         shares = np.bincount(codes[observed], minlength=len(values)) / column.count
 
         classes: np.ndarray | None = np.arange(len(values))
         if column.kind == "nominal":
             commonest = np.argsort(-shares, kind="stable")[:MOST_DUMMIES]
-            basis = orthonormal((classes == commonest[:, None]).astype(float), shares)
+            basis = orthonormal(np.equal.outer(commonest, range(len(values))) * 1.0, shares)
             line = curve = len(basis)
         else:
             basis, line, curve = _curves(points, shares, column.count), 1, curve_size(column.count)
@@ -80,6 +83,13 @@ class Scale:
             codes, values, basis, line, min(curve, len(basis)), classes, column.is_discrete,
             is_nominal,
         )  # fmt: skip
+
+    def encode(self, values: np.ndarray) -> np.ndarray:
+        """The nearest code to each of these values, which are in the column's own units."""
+        seen = np.unique(self.codes[self.codes >= 0])
+        usable = np.arange(self.closed) if self.classes is None else seen
+        known = self.values[usable]
+        return usable[np.searchsorted((known[:-1] + known[1:]) / 2, values)]
 
     def steps(self, count: int) -> np.ndarray:
         """A basis that can follow a jump at any of `count` quantiles."""
@@ -127,7 +137,7 @@ def _curves(points: np.ndarray, shares: np.ndarray, rows: int) -> np.ndarray:
         knots = np.unique(points[np.searchsorted(cumulative, np.linspace(0.01, 0.99, fine + 1))])
         # A heap is a class of its own, which differs from the values just beside it.
         beside = np.searchsorted(occurring, points[shares >= HEAP])[:, None] + [-1, 1]
-        knots = np.union1d(knots, occurring.take(beside, mode="clip"))
+        knots = np.union1d(knots, occurring[beside.clip(0, len(occurring) - 1)])
     spline = natural_spline(points, np.linspace(low, high, size + 1))
     return orthonormal(np.vstack([spline, linear_spline(points, knots)]), shares)
 

@@ -5,11 +5,11 @@ import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 from helpers import hide, linear, pair, pairs, random_dag
+from mgraph.missingness.penalty import PER_PARAMETER, gaussian_score, multinomial_score
 
 import mgraph
 from mgraph import Graph, Knowledge, MGraphError, discover
 from mgraph.families import scores
-from mgraph.missingness.penalty import PER_PARAMETER, gaussian_score, multinomial_score
 from mgraph.missingness.strategies.imputed import Imputed
 from mgraph.search.boss import Boss
 from mgraph.table.intake import take_in

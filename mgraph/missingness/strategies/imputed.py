@@ -1,4 +1,4 @@
-"""What tests and scores need of m imputed tables, without m copies of the table.
+"""What tests need of m imputed tables, without m copies of the table.
 
 Each imputation leaves its matrix of products, which is all that a test from moments reads. Counts
 have no such summary, so level codes are kept for discrete columns. Cells behind a gate stay
@@ -16,7 +16,6 @@ from mgraph._runtime.threads import gram
 from mgraph.imputation.diagnostics import SHOWN, Comparison, compare
 from mgraph.independence.protocol import BaseTest
 from mgraph.missingness.causes import Mechanism
-from mgraph.missingness.shapes import Misfit, centred_features, misfit
 from mgraph.table.table import Table
 
 MIN_OVERLAP = 10
@@ -24,8 +23,6 @@ MIN_OVERLAP = 10
 MOST_GAIN = 3
 """A pair is worth at most this many times the rows that hold both. Where few do, chains mix
 slowly, and their imputations agree more than the data warrant."""
-MOST_BENT = 25
-"""For a complete table only the median misfit is used, and this many columns estimate it."""
 
 
 class Imputed:
@@ -84,7 +81,7 @@ class Imputed:
             features = np.concatenate([[], *(columns[j].encode(values[j]).ravel() for j in values)])
             table.features.ravel()[self._places] = features
             self._products.append(gram(table.features) if values else table.products)
-            if len(table.incomplete) or not self._cells:
+            if len(table.incomplete):
                 self._cells.append(features)
             discrete = (j for j in values if table.is_discrete[j])
             self._levels.append(
@@ -111,27 +108,13 @@ class Imputed:
     def most_rows(self, questions: np.ndarray) -> np.ndarray:
         return MOST_GAIN * self.overlap[questions[:, 0], questions[:, 1]]
 
-    def comparisons(self, observed: Table) -> dict[Name, Comparison]:
-        """In the units of `observed`, whose columns may have been imputed as normal scores."""
-        found = {}
-        for j in (j for j, values in self._shown[0].items() if len(values)):
-            column, modelled = observed.columns[j], self._original.columns[j]
-            draws = [values[j] for values in self._shown]
-            if modelled.values is not column.values:
-                scale = modelled.values[column.order], column.values[column.order]
-                draws = [np.interp(values, *scale) for values in draws]
-            found[column.name] = compare(column, draws)
-        return found
-
-    @cached_property
-    def misfit(self) -> Misfit:
-        return misfit(self.table, self.centred, None if self._holes else MOST_BENT)
-
-    @cached_property
-    def centred(self) -> np.ndarray:
-        """The centred features of the first completed table."""
-        self.table.features.ravel()[self._places] = self._cells[0]
-        return centred_features(self.table)
+    def comparisons(self) -> dict[Name, Comparison]:
+        columns = self._original.columns
+        return {
+            columns[j].name: compare(columns[j], [values[j] for values in self._shown])
+            for j, first in self._shown[0].items()
+            if len(first)
+        }
 
     def tables(self) -> Iterator[Table]:
         """`table`, holding each imputation's moments in turn."""

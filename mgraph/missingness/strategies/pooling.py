@@ -17,7 +17,6 @@ from mgraph.imputation.drawing import choose, draw_cells
 from mgraph.imputation.registry import Named, resolve
 from mgraph.independence.protocol import BaseTest
 from mgraph.independence.questions import Ask, Samples, untestable
-from mgraph.missingness import shapes
 from mgraph.missingness.causes import Causes, causes_in
 from mgraph.missingness.strategies import deletion
 from mgraph.missingness.strategies.imputed import Imputed
@@ -27,7 +26,6 @@ from mgraph.search.skeleton import Skeleton
 from mgraph.table.table import Table
 
 DEFAULT_M = 20
-RANKED = Note("ranked", "Continuous columns were scored by rank, which fits them better.")
 
 Draws = Iterator[list[np.ndarray]]
 
@@ -57,7 +55,7 @@ class PooledTest(BaseTest):
 class MultipleImputation(Strategy):
     name: str = "impute"
     title: str = "{m} imputations by {imputer}"
-    #: None if there is nothing to impute.
+    #: None if there is nothing to impute, or if the search imputes under its own graph.
     imputer: Named | None = None
     m: int = DEFAULT_M
     seed: int = 0
@@ -106,42 +104,26 @@ class MultipleImputation(Strategy):
         pc.remove_edges(skeleton, ask := problem.guarded(problem.testwise, skeleton, observed))
         return Tested(ask, problem.confirmation(skeleton), imputed=imputed, notes=notes)
 
-    def impute(
-        self, table: Table, causes: Causes, notes: list[Note], for_score: bool = False
-    ) -> Imputed:
-        """Draw the imputations, and add to `notes`.
-
-        For a score, the table is imputed in the form that a linear model fits best.
-        """
-        table = shapes.without_false_order(table, notes) if for_score else table
+    def impute(self, table: Table, causes: Causes, notes: list[Note]) -> Imputed:
+        """Draw the imputations and summarise them, adding to `notes`."""
         # Imputation gets half of the time that is left, so that the graph is always searched.
         with deadline(seconds_left() / 2):
-            draws, first = self._start(table, causes, notes)
-            if for_score and first.misfit.median > shapes.CLEAR_MISFIT and not should_hurry():
-                ranks = shapes.as_normal_scores(table, first.table)
-                ranked_draws, ranked = self._start(ranks, causes, notes)
-                if ranked.misfit.median < first.misfit.median:
-                    notes.append(RANKED)
-                    draws, first = ranked_draws, ranked
-            first.extend(self._in_time(draws, notes))
-        return first
+            draws = self.draws(table, causes, notes)
+            imputed = Imputed(table, causes.mechanisms, next(draws), self.test)
+            imputed.extend(draws)
+        return imputed
 
-    def _start(self, table: Table, causes: Causes, notes: list[Note]) -> tuple[Draws, Imputed]:
-        """Draw the first imputation, and return it with the source of the others."""
-        if self.imputer is None or not len(table.incomplete):
-            return iter([]), Imputed(table, {}, [])
+    def draws(self, table: Table, causes: Causes, notes: list[Note]) -> Draws:
+        """Yield the imputations until time is up. Pooling needs two, however late it is."""
+        assert self.imputer is not None
         imputer = self.imputer.imputer
         notes.append(Note("imputer-assumptions", f"The imputer assumes: {imputer.assumptions}"))
         learned = causes.mgraph(table) if imputer.wants_mgraph else None
         draws = draw_cells(table.columns, self.imputer, self.m, self.seed, learned, notes)
-        return draws, Imputed(table, causes.mechanisms, next(draws), self.test)
-
-    def _in_time(self, draws: Draws, notes: list[Note]) -> Draws:
-        """Yield the draws after the first. Pooling needs one more, however late it is."""
-        for done, cells in enumerate(draws, start=2):
+        for done, cells in enumerate(draws, start=1):
             yield cells
             report("imputation", done, self.m)
-            if should_hurry():
+            if done > 1 and should_hurry():
                 text = f"Time ran out after {done} of {self.m} imputations. Raise `time_limit`."
                 notes.append(Note("imputations-cut", text, severity="warning", done=done))
                 return

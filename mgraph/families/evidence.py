@@ -1,0 +1,177 @@
+"""What the observed cells say about a graph that was found on imputed tables."""
+
+import itertools
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from mgraph._runtime.threads import gram, in_parallel
+from mgraph._runtime.tune import E
+from mgraph.families.nodes import LEAST_OVERLAP, Cells, Nodes
+from mgraph.families.penalty import FOR_CURVES, best_evidence, on_one_degree
+from mgraph.families.terms import Term, design, features, residuals, whitened
+from mgraph.independence.questions import untestable
+
+ROWS_PER_FEATURE, MOST_PRODUCTS = 20, 60
+SUREST = 0.9
+"""A squared correlation counts as no more than this, so that one wild row cannot make an edge."""
+FEWEST_COMPLETE = 50
+
+
+class _Finding(NamedTuple):
+    #: χ² on one degree of freedom: for the two lines, for x as a curve, and for y as a curve.
+    statistics: np.ndarray
+    #: The partial correlation of the first features, and the largest one that any form has.
+    correlation: float
+    strength: float
+
+
+class ObservedTest:
+    """Tests x ⊥ y | given on the rows where both x and y were observed.
+
+    Deleting rows hides no true edge (Tu et al., 2019), and those rows owe nothing to the model
+    that imputed x and y. The given columns enter with sharp bends and with products, so the test
+    also removes an edge that only made up for the lack of those in the score.
+    """
+
+    def __init__(self, nodes: Nodes, codes: np.ndarray) -> None:
+        """`codes` is a completed table, which supplies the cells that the given columns lack."""
+        self.nodes, self.codes = nodes, codes
+        self._answers: dict[tuple[int, ...], tuple[float, ...]] = {}
+
+    def __call__(self, questions: np.ndarray) -> np.ndarray:
+        keys = [
+            (min(x, y), max(x, y), *sorted({*given} - {-1})) for x, y, *given in questions.tolist()
+        ]
+        new = [key for key in dict.fromkeys(keys) if key not in self._answers]
+        self._answers.update(zip(new, in_parallel(self._answer, new), strict=True))
+        answers = untestable(len(questions))
+        answers[:] = np.array([self._answers[key] for key in keys], answers.dtype)
+        return answers
+
+    def _answer(self, question: tuple[int, ...]) -> tuple[float, ...]:
+        x, y, *given = question
+        cells = self.nodes.where_observed([x, y], self.codes)
+        if cells.count < min(LEAST_OVERLAP, self.nodes.rows):
+            return np.nan, np.nan, cells.count, 0, 0, 0
+        found = self._find(x, y, given, cells)
+        form = int(found.statistics.argmax())
+        statistic = max(found.statistics[form], 0)
+
+        # A poorly imputed given column fails to separate. The rows that hold it then disagree:
+        # they show nothing, and less than their share of the evidence by two standard errors.
+        complete = self.nodes.where_observed(question, self.codes)
+        share = complete.count / cells.count
+        if statistic > 4 and share < 0.9 and complete.count > FEWEST_COMPLETE:
+            second = self._find(x, y, given, complete).statistics.clip(0)
+            shortfall = np.sqrt(statistic * share) - np.sqrt(second[form])
+            if second.max() < special.chdtri(1, 0.01) and shortfall > 2 * np.sqrt(1.1 - share):
+                statistic = second.max()
+
+        scales = self.nodes.scales
+        has_sign = not (scales[x].is_nominal or scales[y].is_nominal)
+        sign = np.sign(found.correlation) * (has_sign and found.statistics[0] > statistic / 4)
+        p = special.chdtrc(1, statistic)
+        return p, statistic, cells.count, cells.count, found.strength, sign
+
+    def _find(self, x: int, y: int, given: Sequence[int], cells: Cells) -> _Finding:
+        rows, ends = cells.count, (self.nodes.scales[x], self.nodes.scales[y])
+        matrix = design(flexible_terms(self.nodes, given, rows), cells)
+        own = [features(s.basis[: s.curve], cells[j]) for j, s in zip((x, y), ends, strict=True)]
+        left = residuals(np.vstack(own), matrix)
+        a, b = (whitened(part, rows) for part in np.split(left, [ends[0].curve]))
+        correlations = (a @ b.T).astype(float) / rows
+        squares = correlations * correlations
+        # The sandwich variance, over that of normal residuals. It is large if few rows decide.
+        tails = (a * a) @ (b * b).T / rows / (1 + 2 * squares) - np.sqrt(8 / rows)
+        gains = -(rows - len(matrix)) * np.log1p(-squares.clip(max=SUREST)) / tails.clip(1)
+        line_x, line_y = slice(ends[0].line), slice(ends[1].line)
+        forms = [(line_x, line_y), (slice(None), line_y), (line_x, slice(None))]
+        statistics = on_one_degree(
+            np.array([gains[form].sum() for form in forms]),
+            np.array([gains[form].size for form in forms]),
+        )
+        statistics[1:] -= FOR_CURVES
+        strength = np.linalg.norm(correlations[forms[int(statistics.argmax())]], 2)
+        return _Finding(statistics, correlations[0, 0], min(float(strength), 1.0))
+
+
+def flexible_terms(nodes: Nodes, given: Sequence[int], rows: int) -> list[Term]:
+    """The richest terms for the given columns that these rows can bear."""
+    scales, room = nodes.scales, rows / ROWS_PER_FEATURE / max(len(given), 1)
+    terms = []
+    for j in given:
+        sizes = len(scales[j].basis), scales[j].curve
+        terms.append(Term.of(scales, j, next((s for s in sizes if s < room), scales[j].line)))
+        if nodes.is_gated[j]:
+            is_closed = np.arange(scales[j].closed + 1) == scales[j].closed
+            terms.append(Term((j,), (is_closed[None].astype(float),)))
+    pairs = list(itertools.combinations(given, 2))
+    room = min(rows / ROWS_PER_FEATURE, MOST_PRODUCTS) / max(len(pairs), 1)
+    if width := min(int(np.sqrt(room)), int(E("Q", 3))):
+        terms += [Term.of(scales, a, width).times(Term.of(scales, b, width)) for a, b in pairs]
+    return terms
+
+
+def innovations(nodes: Nodes, arrows: np.ndarray, codes: np.ndarray) -> list[np.ndarray]:
+    """What its parents' curves leave of each column's features. They are 0 behind a gate."""
+
+    def of(child: int) -> np.ndarray:
+        scales, cells = nodes.scales, nodes.where_it_applies(child, codes)
+        terms = [Term.of(scales, j, scales[j].curve) for j in np.flatnonzero(arrows[:, child]).tolist()]
+        own = features(scales[child].basis[: scales[child].curve], cells[child])
+        if not nodes.is_gated[child]:
+            return residuals(own, design(terms, cells))
+        left = np.zeros((len(own), nodes.rows), np.float32)
+        left[:, nodes.applies[child]] = residuals(own, design(terms, cells))
+        return left
+
+    return in_parallel(of, range(len(nodes)))
+
+
+def unexplained_evidence(
+    nodes: Nodes, arrows: np.ndarray, codes: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each pair, the dependence that the DAG leaves in the rows where both were observed.
+
+    It is a χ² on one degree of freedom. Beside it comes whether a curve shows more than a line.
+    """
+    blocks = []
+    for left, seen in zip(innovations(nodes, arrows, codes), nodes.observed, strict=True):
+        count = int(seen.sum())
+        blocks.append(whitened((left - np.float32(1 / count) * (left @ seen.astype(np.float32))[:, None]) * seen, count))
+    left, owner = np.vstack(blocks, dtype=np.float32), np.repeat(range(len(nodes)), nodes.curves)
+    shared = np.maximum(nodes.overlap, 1)[owner][:, owner]
+    sums = (left @ nodes.observed.T.astype(np.float32))[:, owner]
+    gains = (gram(left) - sums * sums.T / shared) ** 2 / np.maximum(gram(left * left), 0.7 * shared)
+
+    starts = np.cumsum(nodes.curves) - nodes.curves
+    is_line = np.arange(len(owner)) - starts[owner] < nodes.lines[owner]
+    by_line = np.add.reduceat(gains * is_line, starts, axis=1)
+    of_lines = np.add.reduceat(by_line * is_line[:, None], starts)
+    best = best_evidence(nodes, of_lines, np.add.reduceat(by_line, starts))
+    straight = on_one_degree(of_lines, np.outer(nodes.lines, nodes.lines))
+    return best, best > straight
+
+
+def observed_information(
+    nodes: Nodes, arrows: np.ndarray, draws: Sequence[np.ndarray]
+) -> np.ndarray:
+    """For each pair, the share of a complete table's information that the observed cells hold.
+
+    A row tells of a pair through the product of two innovations. By Louis's identity (1982), the
+    information is the part of that product on which two imputations agree.
+    """
+    agreement = nodes.applies.astype(np.float32)
+    if not nodes.holes:
+        return np.ones((len(nodes), len(nodes)))
+    first, last = (innovations(nodes, arrows, codes) for codes in (draws[0], draws[-1]))
+    for j, (one, other) in enumerate(zip(first, last, strict=True)):
+        one, other = one[: nodes.lines[j]], other[: nodes.lines[j]]
+        apart, whole = ((one - other) ** 2).sum(axis=0), (one * one + other * other).sum(axis=0)
+        for rows in (nodes.observed[j], nodes.applies[j] & ~nodes.observed[j]):
+            agreement[j, rows] = max(1 - apart @ rows / (whole @ rows + 1e-12), 0)
+    applies = nodes.applies.astype(np.float32)
+    return np.clip(gram(agreement) / np.maximum(gram(applies), 1), 0.02, 1)

@@ -1,0 +1,81 @@
+"""The family of a number: a sum of terms plus normal noise, on the column's scale."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from mgraph.families.nodes import Cells
+from mgraph.families.protocol import PER_PARAMETER, PROPOSALS, Family, Proposal, Pull
+from mgraph.families.terms import Predictor, design, features, ridged
+from mgraph.table.scale import Scale
+
+OVERSHOOT = 0.5
+"""Each refit moves the slopes this much further than least squares would. Imputed cells hold the
+slopes back, and over-relaxation makes up for some of that (Salakhutdinov and Roweis, 2003)."""
+
+
+class Gaussian(Family):
+    slopes: np.ndarray | None = None
+
+    @staticmethod
+    def suits(scale: Scale, is_tabular: bool) -> bool:
+        return scale.classes is None
+
+    def fit(self, cells: Cells) -> None:
+        response, matrix = self._points(cells), design(self.terms, cells)
+        products, shared = matrix @ matrix.T, matrix @ response
+        # The prior matters when there are few rows for the features, and fades fast as they grow.
+        slopes = np.linalg.solve(ridged(products, len(matrix) ** 2 / cells.count), shared)
+        noise = response - slopes.astype(np.float32) @ matrix
+        left = float(noise @ noise)
+        self.variance = max(left / max(cells.count - len(matrix) / 2, 1), 1e-6)
+        self.score = -cells.count * np.log(self.variance) - PER_PARAMETER * len(matrix)
+        if self.slopes is not None:
+            slopes += OVERSHOOT * (slopes - self.slopes)
+        self.slopes, self.predictor = slopes, Predictor(self.terms, slopes[None])
+
+    def log_likelihood(self, cells: Cells) -> np.ndarray:
+        noise = self._points(cells) - self.predictor(cells)[0]
+        return noise * noise * (-0.5 / self.variance)
+
+    def pull(self, parent: int, cells: Cells) -> Pull:
+        assert self.slopes is not None
+        # The features are orthonormal, so squared slopes give the variance of what is not a line.
+        slope, bend, start = 0.0, 0.0, 1
+        for term in self.terms:
+            if parent in term.parents:
+                own = self.slopes[start : start + term.width]
+                slope, own = (own[0], own[1:]) if len(term.parents) == 1 else (slope, own)
+                bend += own @ own
+            start += term.width
+        left = self._points(cells) - self.predictor(cells)[0, 0]
+        left += self.predictor.effects[parent][0].take(cells[parent])
+        weight = np.float32(slope / (self.variance + 2 * bend)) * (cells[self.child] != self.scale.closed)
+        return Pull(float(slope) * weight, left * weight, not bend)
+
+    def propose(
+        self, cells: Cells, children: Sequence[Family], rng: np.random.Generator
+    ) -> Proposal:
+        """Draw from the normal law that the parents and the linear part of each child give."""
+        precision, shift = 1 / self.variance, self.predictor(cells)[0, 0] / self.variance
+        others, guides = [], []
+        for child in children:
+            if pull := child.pull(self.child, cells):
+                precision, shift = precision + pull.precision, shift + pull.shift
+                guides += [] if pull.is_exact else [pull]
+            if not (pull and pull.is_exact):
+                others.append(child)
+        noise = rng.standard_normal((PROPOSALS if others else 1, cells.count), np.float32)
+        drawn, grid = shift / precision + noise * precision**-0.5, self.scale.basis[0]
+        places = (drawn - float(grid[0])) / float(grid[1] - grid[0]) + 0.5
+        codes = places.clip(0, self.scale.closed - 1).astype(int)
+        if not others:
+            return Proposal(codes, 0.0, others)
+        codes = np.vstack([cells[self.child], codes])
+        # A guide was only an approximation, so its child's true likelihood takes its place.
+        points = grid.astype(np.float32).take(codes)
+        undone = sum(points * (pull.precision / 2 * points - pull.shift) for pull in guides)
+        return Proposal(codes, undone, others)
+
+    def _points(self, cells: Cells) -> np.ndarray:
+        return features(self.scale.basis[:1], cells[self.child])[0]

@@ -1,0 +1,136 @@
+"""The default imputer, which alternates with the search: structural EM (Friedman, 1998).
+
+Cells that are drawn under a graph agree with that graph, so a wrong one could confirm itself.
+Two things prevent that. The first draws use no graph at all. Later ones use the last draft
+together with every further pair that the observed rows show to be dependent.
+"""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from mgraph._runtime.deadline import deadline, seconds_left, should_hurry
+from mgraph._runtime.progress import report
+from mgraph._runtime.threads import in_parallel
+from mgraph._runtime.tune import E
+from mgraph.families.evidence import unexplained_evidence
+from mgraph.families.nodes import Nodes
+from mgraph.families.protocol import Family
+from mgraph.families.registry import family_for
+from mgraph.families.terms import Term, choose_terms, features
+from mgraph.imputation.graph_chain import GraphChain, Indicator
+from mgraph.missingness.learning import Learned, Learner
+from mgraph.search.boss import Boss
+from mgraph.search.classes import as_matrix, pattern_of
+
+NAME = "m-graph"
+ASSUMPTIONS = (
+    "Each column follows its family, given its parents. The learned causes of missingness are "
+    "all there are, and no column hides itself."
+)
+MOST_PREDICTORS, MOST_EXTRAS = 20, 6
+NEARBY, ELSEWHERE = 2.0, 7.0
+"""The χ² at which a further pair enters the model, with a common neighbour and without one."""
+
+
+def usual_m(rows: int) -> int:
+    """Five tables add little noise to the score. A short table can afford more."""
+    return int(np.clip(10_000 // rows, 5, 20))
+
+
+def alternate(
+    learner: Learner, indicators: Iterable[Indicator], m: int
+) -> tuple[list[np.ndarray], Learned]:
+    """Return `m` completed tables, and the draft under which they were drawn."""
+    nodes, draft = learner.nodes, Learned.empty(len(learner.nodes))
+    chain = GraphChain(nodes, indicators, learner.seed)
+    # Imputation gets half of the time that is left, so that the graph is always searched.
+    with deadline(seconds_left() / 2):
+        draws = _without_a_graph(chain, learner.allowed)
+        rounds = [(int(E("S1", 6)), 2, 2)] * int(E("R", 1)) + [
+            (int(E("S2", 4)), m, max(1, int(E("S3", 15)) // m))
+        ]
+        for number, (burn_in, count, thin) in enumerate(rounds):
+            if should_hurry():
+                break
+            draft = learner.learn(draws, draft, is_draft=True)
+            families, draws = _families(learner, draft, chain.table()), []
+            for sweep in range(-burn_in, count * thin):
+                chain.sweep(families)
+                report(
+                    "imputation", number + (burn_in + sweep) / (burn_in + count * thin), len(rounds)
+                )
+                if should_hurry() or (sweep >= 0 and (sweep + 1) % thin == 0):
+                    draws.append(chain.table())
+                if should_hurry():
+                    break
+    return draws, draft
+
+
+def _without_a_graph(chain: GraphChain, allowed: np.ndarray) -> list[np.ndarray]:
+    """Two tables from chained equations. Each stretch of sweeps chooses its models anew."""
+    draws: list[np.ndarray] = []
+    for sweeps in (2, int(E("B0", 6))):
+        predictors = _predictors(chain.nodes, allowed, chain.codes)
+        families: dict[int, Family] = {}
+        for _ in range(sweeps):
+            chain.chained_sweep(predictors, families)
+            draws = [*draws[-2:], chain.table()]
+    return draws[::2]
+
+
+def _predictors(nodes: Nodes, allowed: np.ndarray, codes: np.ndarray) -> dict[int, list[int]]:
+    """For each incomplete column, those most related to it, on their own or given all the rest."""
+    alone, _ = unexplained_evidence(nodes, np.zeros_like(allowed), codes)
+    lines = np.vstack([features(s.basis[:1], codes[j]) for j, s in enumerate(nodes.scales)])
+    precision = np.linalg.inv(np.cov(lines) + (0.01 + len(nodes) / nodes.rows) * np.eye(len(nodes)))
+    given_rest = nodes.overlap * precision**2 / np.outer(precision.diagonal(), precision.diagonal())
+    # Marginal dependence spreads far along the paths of a graph, so it counts for less.
+    relevance = np.where(allowed, given_rest + np.sqrt(alone.clip(0)), -1)
+    chosen = {}
+    for j in (j for j in nodes.holes if allowed[j].any()):
+        best = np.argsort(-relevance[j], kind="stable")[: min(MOST_PREDICTORS, allowed[j].sum())]
+        affordable = np.cumsum(nodes.lines[best]) * nodes.lines[j] <= nodes.overlap[j, j] / 3
+        chosen[j] = sorted(best[affordable].tolist())
+    return chosen
+
+
+def _families(learner: Learner, draft: Learned, codes: np.ndarray) -> list[Family]:
+    """The families of the draft, with further parents, for all that bears on a missing cell."""
+    nodes, scales = learner.nodes, learner.nodes.scales
+    arrows = _best_fitting(learner, draft)
+    joined, place = arrows | arrows.T, np.argsort(learner.order_of(arrows))
+    evidence, is_curved = unexplained_evidence(nodes, arrows, codes)
+    is_nearby = joined.astype(np.float32) @ joined > 0
+    is_extra = evidence > np.where(is_nearby, E("T2", NEARBY), E("T3", ELSEWHERE))
+    is_extra &= learner.allowed & ~joined & (place[:, None] < place) & ~draft.is_tabular
+
+    def family_of(j: int) -> Family | None:
+        parents, extras = np.flatnonzero(arrows[:, j]).tolist(), np.flatnonzero(is_extra[:, j])
+        extras = extras[np.argsort(-evidence[extras, j], kind="stable")[:MOST_EXTRAS]].tolist()
+        if nodes.holes.keys().isdisjoint([j, *parents, *extras]):
+            return None
+        cells = nodes.where_it_applies(j, codes)
+        terms = choose_terms(scales, j, parents, cells, is_rich=not draft.is_tabular[j])
+        terms += [
+            Term.of(scales, a, scales[a].curve if is_curved[a, j] else scales[a].line)
+            for a in extras
+        ]
+        return family_for(j, scales[j], terms, bool(draft.is_tabular[j]))
+
+    return [*filter(None, in_parallel(family_of, range(len(nodes))))]
+
+
+def _best_fitting(learner: Learner, draft: Learned) -> np.ndarray:
+    """Turn the edges that the class leaves open so that the families fit best.
+
+    If y is the square of x plus noise, no regression of x on y shows it. So although the answer
+    claims no direction there, the imputations need the right one.
+    """
+    assert draft.score is not None
+    marks = as_matrix(pattern_of(draft.arrows, learner.constraints))
+    free = np.where((marks | learner.constraints.required).T, 0, np.inf)
+    score = draft.score._replace(responses=learner.nodes.lines, penalties=free)
+    boss = Boss(score, learner.constraints, marks)
+    place = np.argsort(boss.search(learner.order_of(draft.arrows), 3, learner.seed, 1.0).order)
+    return np.where(draft.is_tabular, draft.arrows, (marks | marks.T) & (place[:, None] < place))

@@ -1,0 +1,35 @@
+"""The arrows that the data barely support."""
+
+import numpy as np
+
+from mgraph._runtime.deadline import should_hurry
+from mgraph._runtime.threads import in_parallel
+from mgraph.families.scores import Score
+from mgraph.graph.knowledge import Constraints
+from mgraph.search.boss import Boss, Ordering
+from mgraph.search.classes import as_matrix, pattern_of
+
+
+def doubtful_arrows(
+    score: Score, constraints: Constraints, found: Ordering, margins: np.ndarray
+) -> np.ndarray:
+    """Mark each arrow that is reversed in a rival, which scores within that arrow's margin.
+
+    A rival joins no further pair. With one more edge any collider could be shielded and turned,
+    at the cost of just that edge's penalty, and no arrow would ever be left.
+    """
+    marks = as_matrix(pattern_of(found.arrows, constraints))
+    boss, doubtful = Boss(score, constraints, marks | marks.T), np.zeros_like(marks)
+
+    def challenge(arrow: list[int]) -> None:
+        a, b = arrow
+        for moves_a in (True, False):
+            if should_hurry():
+                return
+            rival = boss.reversing(found, a, b, moves_a, np.random.default_rng(arrow))
+            if rival is not None:
+                reversed_ = rival.arrows.T & (found.score - rival.score < margins)
+                doubtful[reversed_] = True
+
+    in_parallel(challenge, np.argwhere(marks & ~marks.T).tolist())
+    return doubtful & marks & ~marks.T
