@@ -7,6 +7,10 @@ import numpy as np
 import pandas as pd
 
 import mgraph
+from mgraph.families.nodes import Nodes
+from mgraph.families.penalty import gaussian_score, multinomial_score
+from mgraph.table.intake import take_in
+from mgraph.table.scale import Scale
 
 STRATEGIES = ["listwise", "testwise", "permc", "drw", "mvpc", "impute"]
 
@@ -62,3 +66,16 @@ def assert_same(a, b):
         else:
             assert first == second
     assert (a.graph, a.mgraph, a.summary()) == (b.graph, b.mgraph, b.summary())
+
+
+def nodes_of(data):
+    """The columns of a table with no gates, in order of name, as the families see them."""
+    scales = [Scale.of(column) for column in take_in(data).usable]
+    return Nodes(scales, np.ones((len(scales), len(data)), bool))
+
+
+def scores_of(nodes):
+    """The two scores of a complete table, with a penalty of 12 for an edge."""
+    ones, draws = np.ones((len(nodes), len(nodes))), [nodes.as_observed()]
+    by_tables = multinomial_score(nodes, draws, ones > 0, 12.0, ones)
+    return gaussian_score(nodes, draws)._replace(penalties=12 * ones), by_tables

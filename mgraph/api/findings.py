@@ -194,7 +194,15 @@ class Findings:
                 "may be false. Raise it to test them."
             )
             yield Note("depth-limit", text, severity="warning", depth=plan.max_depth)
-        yield from pair_warnings(disputed, self._pairs(outcome.untested))
+        # A follow-up cannot be tested against its own gate, and no other data would change that.
+        table, mechanisms = self.table, self.problem.causes.mechanisms
+        gated = {
+            frozenset(self._names([column, gate.column]))
+            for column in table.incomplete
+            for gate in mechanisms[table.mask_of[column]].gates
+        }
+        untested = [pair for pair in self._pairs(outcome.untested) if frozenset(pair) not in gated]
+        yield from pair_warnings(disputed, untested)
         if pairs := self._pairs(outcome.unconfirmed):
             text = (
                 f"The {self.table.complete_rows} complete rows could not confirm "

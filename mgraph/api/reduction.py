@@ -22,6 +22,7 @@ from mgraph.table.column import Column
 from mgraph.table.derived import as_factor, definitions, dummy_sets
 from mgraph.table.false_order import has_false_order
 from mgraph.table.scale import MOST_DUMMIES, Scale
+from mgraph.table.wide_labels import with_few_contrasts
 
 SPARSER = 0.8
 """A lone source with under this share of its derived column's cells gives up its place to it."""
@@ -70,7 +71,7 @@ class Reduction:
         known = Constraints(constraints.required[own], forbidden[own], constraints.later[own])
         notes = [*_notes(problem, sets, columns, coded)]
         derived = _derived(problem, columns, members, known)
-        return cls(problem, Nodes(scales, applies), columns, members, derived, known, notes)
+        return cls(problem, Nodes(with_few_contrasts(scales), applies), columns, members, derived, known, notes)
 
     @property
     def node_of(self) -> np.ndarray:

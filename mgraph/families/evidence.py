@@ -79,15 +79,17 @@ class ObservedTest:
     def _find(self, x: int, y: int, given: Sequence[int], cells: Cells) -> _Finding:
         rows, ends = cells.count, (self.nodes.scales[x], self.nodes.scales[y])
         matrix = design(flexible_terms(self.nodes, given, rows), cells)
-        own = [features(s.basis[: s.curve], cells[j]) for j, s in zip((x, y), ends, strict=True)]
+        # A wide label's contrasts were chosen on these very rows, so all its dummies are tested.
+        bases = [s.basis if s.is_nominal else s.basis[: s.curve] for s in ends]
+        own = [features(bases[0], cells[x]), features(bases[1], cells[y])]
         left = residuals(np.vstack(own), matrix)
-        a, b = (whitened(part, rows) for part in np.split(left, [ends[0].curve]))
+        a, b = (whitened(part, rows) for part in np.split(left, [len(bases[0])]))
         correlations = (a @ b.T).astype(float) / rows
         squares = correlations * correlations
         # The sandwich variance, over that of normal residuals. It is large if few rows decide.
         tails = (a * a) @ (b * b).T / rows / (1 + 2 * squares) - np.sqrt(8 / rows)
         gains = -(rows - len(matrix)) * np.log1p(-squares.clip(max=SUREST)) / tails.clip(1)
-        line_x, line_y = slice(ends[0].line), slice(ends[1].line)
+        line_x, line_y = (slice(None if s.is_nominal else 1) for s in ends)
         forms = [(line_x, line_y), (slice(None), line_y), (line_x, slice(None))]
         statistics = on_one_degree(
             np.array([gains[form].sum() for form in forms]),

@@ -129,8 +129,8 @@ def _best_fitting(learner: Learner, draft: Learned) -> np.ndarray:
     """
     assert draft.score is not None
     marks = as_matrix(pattern_of(draft.arrows, learner.constraints))
-    free = np.where((marks | learner.constraints.required).T, 0, np.inf)
-    score = draft.score._replace(responses=learner.nodes.lines, penalties=free)
+    free = np.where(marks | marks.T | learner.constraints.required.T, 0, np.inf)
+    score = draft.score._replace(responses=learner.nodes.lines, penalties=np.ascontiguousarray(free))
     boss = Boss(score, learner.constraints, marks)
     place = np.argsort(boss.search(learner.order_of(draft.arrows), 3, learner.seed, 1.0).order)
     return np.where(draft.is_tabular, draft.arrows, (marks | marks.T) & (place[:, None] < place))

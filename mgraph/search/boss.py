@@ -7,18 +7,17 @@ shrinks it. The search moves each column in turn to its best place, until no mov
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
 from mgraph._runtime.deadline import should_hurry
-from mgraph._runtime.kernels import inner, kernel, leaf
 from mgraph._runtime.progress import report
 from mgraph._runtime.threads import in_parallel
 from mgraph._runtime.tune import E
 from mgraph.families.scores import Score
 from mgraph.graph.knowledge import Constraints
-from mgraph.search.grow_shrink import TIE, Families, best_parents
+from mgraph.search.grow_shrink import TIE, Families
+from mgraph.search.moves import State, move_some, refresh
 
 DEFAULT_RESTARTS = 20
 BATCH = 4
@@ -26,16 +25,6 @@ AGREEMENT = 4
 """A search has converged if this many climbs from random starts reach its best score."""
 RESTART_WORK, KICK_WORK = 3.0, 0.2
 """What a random start and a kick cost, in units of a climb from a good order."""
-
-
-class _State(NamedTuple):
-    order: np.ndarray
-    #: For each column in this order: its score, its parents and what it watches.
-    scores: np.ndarray
-    parents: np.ndarray
-    watched: np.ndarray
-    #: Two columns, of which the first must stay before the second; or -1 twice.
-    held: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -109,7 +98,7 @@ class Boss:
         return self.climb(turned.order, rng, found) if turned else found
 
     def reversing(
-        self, found: Ordering, a: int, b: int, moves_a: bool, rng: np.random.Generator
+        self, found: Ordering, a: int, b: int, moves_a: bool, rng: np.random.Generator, is_thorough: bool = True
     ) -> Ordering | None:
         """The best order nearby that has b before a, or None if the knowledge allows none.
 
@@ -129,14 +118,15 @@ class Boss:
         if between[-1] in moved:
             return None
         order[low : high + 1] = passed + moved if moves_a else (passed + moved)[::-1]
-        return self.climb(np.array(order), rng, found, (b, a))
+        return self.climb(np.array(order), rng, found, (b, a), is_thorough)
 
     def climb(
-        self, order: np.ndarray, rng: np.random.Generator, settled: Ordering | None = None, held: tuple[int, int] = (-1, -1)
+        self, order: np.ndarray, rng: np.random.Generator, settled: Ordering | None = None, held: tuple[int, int] = (-1, -1), is_thorough: bool = True
     ) -> Ordering:
         """Move each column in turn to its best place, until no move helps.
 
-        Close to a `settled` optimum, only the columns in or beside a change need to be tried.
+        Close to a `settled` optimum, only the columns in or beside a change need to be tried. A climb
+        that is not thorough tries only the two that are `held` in order.
         """
         try:
             families = self._idle.pop()
@@ -144,18 +134,18 @@ class Boss:
             families = Families.empty(self.allowed, self.constraints.required)
         size = len(order)
         squares = np.zeros((2, size, size), bool)
-        state = _State(np.array(order), np.zeros(size), squares[0], squares[1], np.array(held))
-        _refresh(self.score, families, state, -1)
+        state = State(np.array(order), np.zeros(size), squares[0], squares[1], np.array(held))
+        refresh(self.score, families, state, -1)
         moved = True
         while moved:
             moved, waiting = False, rng.permutation(size)
             if settled is not None:
                 changes = state.parents != settled.arrows.T
                 is_near = changes.any(axis=0) | changes.any(axis=1)
-                is_near |= state.parents[is_near].any(axis=0)
-                waiting = waiting[is_near[waiting]]
+                is_near |= state.parents[changes.any(axis=1)].any(axis=0)
+                waiting = waiting[is_near[waiting]] if is_thorough else np.array(held)
             while len(waiting) and not should_hurry():
-                done, moves = _move_some(self.score, families, state, waiting, self.score.batch)
+                done, moves = move_some(self.score, families, state, waiting, self.score.batch)
                 moved, waiting = moved or moves > 0, waiting[done:]
         self._idle.append(families)
         return Ordering(state.order, state.parents.T, state.scores.sum())
@@ -181,81 +171,3 @@ def _best_first(found: Sequence[Ordering]) -> list[Ordering]:
     """Of scores that differ by rounding alone, the earliest comes first."""
     top = max(one.score for one in found)
     return sorted(found, key=lambda one: -min(one.score, top - TIE))
-
-
-@kernel
-def _refresh(score: Score, families: Families, state: _State, moved: int) -> None:
-    """Find again the parents that can have changed; all of them if `moved` is -1."""
-    before = np.zeros(len(state.order), np.bool_)
-    for child in state.order:
-        if moved < 0 or child == moved or state.watched[child, moved]:
-            state.scores[child], count = best_parents(
-                score, families, child, before, state.watched[child]
-            )
-            for column in range(len(before)):
-                state.parents[child, column] = False
-            for index in range(count):
-                state.parents[child, families.parents[index]] = True
-        before[child] = True
-
-
-@kernel
-def _move_some(
-    score: Score, families: Families, state: _State, columns: np.ndarray, batch: int
-) -> tuple[int, int]:
-    """Move columns until `batch` new families are scored. Return how many were tried, and moved."""
-    order, done, moves, stop = state.order, 0, 0, families.used[2] + batch
-    while done < len(columns) and families.used[2] < stop:
-        column, done = columns[done], done + 1
-        home, place = _best_place(score, families, state, column)
-        if place != home:
-            step = 1 if place > home else -1
-            for index in range(home, place, step):
-                order[index] = order[index + step]
-            order[place], moves = column, moves + 1
-            _refresh(score, families, state, column)
-    return done, moves
-
-
-@inner
-def _best_place(score: Score, families: Families, state: _State, column: int) -> tuple[int, int]:
-    """Where `column` is, and the first place that is best for it if any is better than that."""
-    size, home, lacking = len(state.order), 0, 0
-    while state.order[home] != column:
-        home += 1
-    while families.required[column, lacking] >= 0:
-        lacking += 1
-    first, second = state.held[0], state.held[1]
-    lacking += column == second
-    flags = np.zeros((3, size), np.bool_)
-    before, watched, unused = flags[0], flags[1], flags[2]
-    # The total is up to a constant: the column's own score, and what those before it give up.
-    own, passed, is_stale, at_home, top, best = 0.0, 0.0, True, 0.0, -np.inf, home
-    for place in range(size):
-        if is_stale and not lacking:
-            own, is_stale = best_parents(score, families, column, before, watched)[0], False
-        if place == home:
-            at_home = own + passed
-        if not lacking and own + passed > top + TIE / 2:
-            top, best = own + passed, place
-        if place == size - 1:
-            break
-        other = state.order[place + (place >= home)]
-        if _requires(families, other, column) or (column == first and other == second):
-            break
-        if state.watched[other, column]:
-            before[column] = place < home
-            change = best_parents(score, families, other, before, unused)[0] - state.scores[other]
-            passed, before[column] = passed + (change if place >= home else -change), False
-        before[other], is_stale = True, is_stale or watched[other]
-        lacking -= _requires(families, column, other)
-        lacking -= column == second and other == first
-    return home, best if top > at_home + TIE else home
-
-
-@leaf
-def _requires(families: Families, child: int, parent: int) -> bool:
-    for index in range(families.required.shape[1]):
-        if families.required[child, index] == parent:
-            return True
-    return False

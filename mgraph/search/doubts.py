@@ -9,6 +9,9 @@ from mgraph.graph.knowledge import Constraints
 from mgraph.search.boss import Boss, Ordering
 from mgraph.search.classes import as_matrix, pattern_of
 
+SECONDS = 5.0
+"""The most work for thorough challenges, as estimated for one core."""
+
 
 def doubtful_arrows(
     score: Score, constraints: Constraints, found: Ordering, margins: np.ndarray
@@ -21,12 +24,17 @@ def doubtful_arrows(
     marks = as_matrix(pattern_of(found.arrows, constraints))
     boss, doubtful = Boss(score, constraints, marks | marks.T), np.zeros_like(marks)
 
+    # A challenge scores about 20 families for each squared degree. In a dense graph that is slow,
+    # and few rivals there differ by more than a move of the arrow's own ends.
+    families = 20 * found.arrows.sum() * np.square((marks | marks.T).sum(axis=0)).mean()
+    is_thorough = bool(families * score.cost(found.arrows) < SECONDS)
+
     def challenge(arrow: list[int]) -> None:
         a, b = arrow
         for moves_a in (True, False):
             if should_hurry():
                 return
-            rival = boss.reversing(found, a, b, moves_a, np.random.default_rng(arrow))
+            rival = boss.reversing(found, a, b, moves_a, np.random.default_rng(arrow), is_thorough)
             if rival is not None:
                 reversed_ = rival.arrows.T & (found.score - rival.score < margins)
                 doubtful[reversed_] = True

@@ -3,105 +3,94 @@ import itertools
 import numpy as np
 import pandas as pd
 import pytest
-import statsmodels.formula.api as smf
-from helpers import hide, linear, pair, pairs, random_dag
-from mgraph.missingness.penalty import PER_PARAMETER, gaussian_score, multinomial_score
+import statsmodels.api as sm
+from helpers import hide, linear, nodes_of, pair, pairs, random_dag, scores_of
 
 import mgraph
 from mgraph import Graph, Knowledge, MGraphError, discover
-from mgraph.families import scores
-from mgraph.missingness.strategies.imputed import Imputed
+from mgraph.families.scores import around
+from mgraph.independence.questions import untestable
+from mgraph.search.backward import prune
 from mgraph.search.boss import Boss
-from mgraph.table.intake import take_in
+from mgraph.search.classes import as_matrix, extension, pattern_of
+from mgraph.search.doubts import doubtful_arrows
 
 
-def complete(data):
-    return Imputed(take_in(data).table(), {}, [])
+def no_knowledge(size):
+    return Knowledge().constraints(range(size))
 
 
-def neighbours(score, child, parents):
-    return np.maximum(
-        *(scores.around(score, child, np.sort(parents), adds) for adds in (True, False))
-    )
+def total(score, arrows):
+    return sum(around(score, j, np.flatnonzero(own), False)[j] for j, own in enumerate(arrows.T))
 
 
-def flipped(parents, column):
-    return sorted({*parents} ^ {column})
+def matrix_of(dag):
+    return np.array([[dag.mark(a, b) == "-->" for b in dag.nodes] for a in dag.nodes])
 
 
-def test_the_gaussian_score_is_a_regressions_likelihood_ratio(rng):
-    data = linear(rng, 300, a={}, b={"a": 1}, y={"a": 1, "b": 1}).assign(
-        g=rng.choice([*"uvw"], 300)
-    )
-    score, names = gaussian_score(complete(data), []), sorted(data)
-    empty = smf.ols("y ~ 1", data).fit().llf
-    for parents in ([], [0], [0, 2], [0, 1, 2]):
-        around = neighbours(score, 3, np.array(parents, int))
-        for column in range(4):
-            chosen = parents if column == 3 else flipped(parents, column)
-            fit = smf.ols(f"y ~ {' + '.join(['1', *(names[j] for j in chosen)])}", data).fit()
-            expected = 2 * (fit.llf - empty) - score.prices[3, chosen].sum()
-            if around[column] == -np.inf:  # Only an addition that is no gain may be passed over.
-                assert column not in parents
-                assert expected < around[3]
-            else:
-                assert around[column] == pytest.approx(expected, abs=1e-6)
+def orientations(joined):
+    for order in itertools.permutations(range(len(joined))):
+        yield joined & np.less.outer(order, order)
 
 
-def test_the_multinomial_score_counts_each_stratum(rng):
-    data = pd.DataFrame(rng.integers(0, [2, 3, 4], (900, 3)))
-    data[3] = (data[0] * data[1] + (rng.random(900) < 0.3)) % 3
-    score = multinomial_score(complete(data))
-    for parents in ([], [1], [0, 2]):
-        around = neighbours(score, 3, np.array(parents, int))
-        for column in range(4):
-            chosen = parents if column == 3 else flipped(parents, column)
-            cell = data.groupby([*chosen, 3])[3].transform("size")
-            stratum = data.groupby(chosen)[3].transform("size") if chosen else 900
-            price = (
-                PER_PARAMETER * 2 * data[chosen].nunique().prod() + score.prices[3, chosen].sum()
-            )
-            assert around[column] == pytest.approx(2 * np.log(cell / stratum).sum() - price)
-
-
-@pytest.mark.parametrize("make", [lambda imputed: gaussian_score(imputed, []), multinomial_score])
-def test_equivalent_dags_score_alike(make):
-    score = make(
-        complete(mgraph.simulate(3, 500, columns="discrete", mechanism="none", seed=1).data)
-    )
-    totals = [
-        sum(
-            neighbours(score, child, np.array(order[:i], int))[child]
-            for i, child in enumerate(order)
-        )
-        for order in itertools.permutations(range(3))
-    ]
-    assert totals == pytest.approx([totals[0]] * 6)
+def best_ordering(seed):
+    data = mgraph.simulate(5, 300, degree=2.5, mechanism="none", seed=seed).data
+    score, _ = scores_of(nodes_of(data))
+    boss = Boss(score, no_knowledge(5), ~np.eye(5, dtype=bool))
+    return score, boss.search(np.arange(5), 20, 0, np.inf, converges=True)
 
 
 def test_the_search_finds_the_best_of_all_dags():
     for seed in range(15):
-        imputed = complete(mgraph.simulate(5, 300, degree=2.5, mechanism="none", seed=seed).data)
-        score = gaussian_score(imputed, [])
+        score, found = best_ordering(seed)
         family = {
-            (child, parents): neighbours(score, child, np.array(parents, int))[child]
+            (child, parents): around(score, child, np.array(parents, int), False)[child]
             for child in range(5)
             for size in range(5)
             for parents in itertools.combinations({*range(5)} - {child}, size)
         }
         best = max(
             sum(
-                max(
-                    s
-                    for (c, parents), s in family.items()
-                    if c == child and {*parents} <= {*order[:i]}
-                )
+                max(s for (c, some), s in family.items() if c == child and {*some} <= {*order[:i]})
                 for i, child in enumerate(order)
             )
             for order in itertools.permutations(range(5))
         )
-        boss = Boss(score, Knowledge().constraints(range(5)), imputed.judgeable)
-        assert boss.search(20, 0).score == pytest.approx(best)
+        assert found.score == pytest.approx(best, abs=0.01)
+
+
+def test_the_doubtful_arrows_are_those_that_a_close_orientation_reverses():
+    doubts = 0
+    for seed in range(15):
+        score, found = best_ordering(seed)
+        marks = as_matrix(pattern_of(found.arrows, no_knowledge(5)))
+        expected = np.zeros((5, 5), bool)
+        for rival in orientations(marks | marks.T):
+            expected |= rival.T & (total(score, rival) > found.score - 12)
+        doubtful = doubtful_arrows(score, no_knowledge(5), found, np.full((5, 5), 12.0))
+        assert (doubtful >= (expected & ~marks.T)).all()
+        assert doubtful.sum() <= (expected & ~marks.T).sum() + 1  # A rival may also drop an edge.
+        doubts += doubtful.sum()
+    assert doubts > 5
+
+
+def test_pruning_a_dag_with_further_edges_by_an_oracle_gives_the_true_class(rng):
+    for _ in range(30):
+        dag = random_dag(rng, 7, 0.3)
+        truth, oracle, names = matrix_of(dag), mgraph.Oracle(dag), dag.nodes
+
+        def ask(questions, oracle=oracle, names=names):
+            answers = untestable(len(questions))
+            asked = ([names[j] for j in row if j >= 0] for row in questions)
+            answers["p"] = [oracle.is_independent(x, y, given) for x, y, *given in asked]
+            return answers
+
+        # Any DAG in the class of a supergraph still holds every true dependence.
+        wider = truth | np.triu(rng.random((7, 7)) < 0.3, 1)
+        start = extension(as_matrix(pattern_of(wider, no_knowledge(7))))
+        found = pattern_of(prune(start, no_knowledge(7), ask, 0.5), no_knowledge(7))
+        edges = [(names[a], names[b], mark) for a, b, mark in found.edges()]
+        assert Graph(edges, names) == mgraph.cpdag(dag)
 
 
 def test_many_rows_give_the_true_cpdag(rng):
@@ -145,9 +134,8 @@ def test_edges_carry_evidence(rng):
         "x": ["w", ("y",), 1000, 1],
         "y": ["w", ("x",), 800, -1],
     }
-    assert edges.loc["y", "p_value"] == pytest.approx(
-        mgraph.ci_test(data, "w", "y", "x", missing="impute").p_value
-    )
+    fit = sm.OLS(data["w"], sm.add_constant(data[["x", "y"]]), missing="drop").fit()
+    assert np.log(edges.loc["y", "p_value"]) == pytest.approx(np.log(fit.pvalues["y"]), rel=0.15)
 
 
 @pytest.mark.parametrize("missing", [0, 0.3])
@@ -161,14 +149,6 @@ def test_independent_columns_stay_apart(rng, missing):
 def test_rare_conditions_that_meet_by_chance_are_no_edge(rng):
     data = pd.DataFrame(rng.random((1500, 60)) < np.repeat([0.001, 0.004, 0.02], 20))
     assert not len(discover(data.assign(age=rng.normal(size=1500)), search="boss").edges)
-
-
-def test_curved_relations_raise_the_price_of_an_edge(rng):
-    data = linear(rng, 3000, a={}, b={}, c={}, d={}, e={})
-    assert not any("curved" in note for note in discover(data).notes)
-    hidden = rng.normal(size=3000)
-    data = 0.3 * data + np.column_stack([np.sin(hidden * k / 2) for k in range(1, 6)])
-    assert any("curved" in note for note in discover(data).notes)
 
 
 def test_knowledge_holds(rng):
@@ -204,23 +184,25 @@ def test_a_time_limit_returns_a_partial_graph(rng):
 
 
 @pytest.mark.parametrize(
-    ("shape", "options", "search", "reason"),
+    ("options", "reason"),
     [
-        ((100, 4), {}, "boss", "fewest errors"),
-        ((100, 4), {"missing": "impute"}, "boss", "fewest errors"),
-        ((100, 4), {"alpha": 0.05}, "pc", "`alpha` was given"),
-        ((100, 4), {"test": "fisherz"}, "pc", "`test` was given"),
-        ((100, 4), {"max_depth": 2}, "pc", "`max_depth` was given"),
-        ((100, 4), {"missing": "drw"}, "pc", "missing='drw' was given"),
-        ((30, 20), {}, "pc", "too few rows"),
-        ((500, 201), {}, "pc", "more than 200 columns"),
-        ((20_000, 60), {}, "pc", "many minutes"),
+        ({"alpha": 0.05}, "`alpha` was given"),
+        ({"test": "fisherz"}, "`test` was given"),
+        ({"max_depth": 2}, "`max_depth` was given"),
+        ({"missing": "drw"}, "missing='drw' was given"),
     ],
 )
-def test_auto_says_what_it_chose_and_why(rng, shape, options, search, reason):
-    result = discover(np.where(rng.random(shape) < 0.5, np.nan, rng.normal(size=shape)), **options)
-    assert result.options["search"] == search
+def test_an_option_for_tests_asks_for_pc_and_says_so(rng, options, reason):
+    result = discover(rng.normal(size=(100, 4)), **options)
+    assert result.options["search"] == "pc"
     assert reason in result.notes[0]
+
+
+@pytest.mark.parametrize("shape", [(8, 3), (30, 20), (20, 40), (100, 4)])
+def test_no_shape_of_table_changes_the_search(rng, shape):
+    result = discover(np.where(rng.random(shape) < 0.3, np.nan, rng.normal(size=shape)))
+    assert result.options["search"] == "boss"
+    assert len(result.edges) <= 2
 
 
 @pytest.mark.parametrize(
@@ -284,7 +266,6 @@ def test_skewed_columns_are_scored_by_rank(rng, five, missing):
     skewed = np.exp(1.5 * five / five.std())
     result = discover(skewed.mask(rng.random(five.shape) < missing))
     assert result.graph == FIVE
-    assert any("by rank" in note for note in result.notes)
 
 
 def test_forbidding_a_real_edge_invents_no_other(five):
@@ -303,20 +284,3 @@ def test_a_u_among_ratings_is_found(rng):
         data[item] = (data[item - 1] + rng.integers(-1, 2, 2000)).clip(0, 4)
     data["y"] = (data["x"] - 2).abs() + rng.integers(0, 2, 2000)
     assert discover(data).graph.is_adjacent("x", "y")
-
-
-def test_tables_that_would_mislead_a_score_go_to_pc(rng, five):
-    level = rng.integers(0, 30, 300)
-    labels = (
-        pd.DataFrame({"x": level, "y": np.where(rng.random(300) < 0.9, level, 0)})
-        .astype(str)
-        .radd("l")
-    )
-    split = five.assign(c=five["c"][:1000], d=five["d"][1000:])
-    for data, reason in [
-        (five.assign(total=five["a"] + five["e"]), "other columns determine"),
-        (labels, "too many levels"),
-        (split, "hardly ever observed together"),
-    ]:
-        assert reason in discover(data).notes[0]
-    assert discover(labels, search="boss").untested == [("x", "y")]

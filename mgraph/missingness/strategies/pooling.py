@@ -59,8 +59,6 @@ class MultipleImputation(Strategy):
     imputer: Named | None = None
     m: int = DEFAULT_M
     seed: int = 0
-    #: The test that will be pooled, which chooses the features to keep of each imputation.
-    test: BaseTest | None = None
 
     def obstacle(self, test: BaseTest) -> str | None:
         if test.can_pool:
@@ -92,24 +90,24 @@ class MultipleImputation(Strategy):
     def single_test(self, table: Table, test: BaseTest) -> Ask:
         if not len(table.incomplete):
             return deletion.testwise(test.prepare(table), test)
-        imputed = replace(self, test=test).impute(table, causes_in(table, test), [])
+        imputed = self.impute(table, test, causes_in(table, test), [])
         return deletion.testwise(imputed.table, PooledTest(test, imputed))
 
     def remove_edges(self, problem: Problem, skeleton: Skeleton) -> Tested:
         observed, imputed = problem.table, None
         notes: list[Note] = []
         if len(observed.incomplete):
-            imputed = replace(self, test=problem.test).impute(observed, problem.causes, notes)
+            imputed = self.impute(observed, problem.test, problem.causes, notes)
             problem = replace(problem, table=imputed.table, test=PooledTest(problem.test, imputed))
         pc.remove_edges(skeleton, ask := problem.guarded(problem.testwise, skeleton, observed))
         return Tested(ask, problem.confirmation(skeleton), imputed=imputed, notes=notes)
 
-    def impute(self, table: Table, causes: Causes, notes: list[Note]) -> Imputed:
+    def impute(self, table: Table, test: BaseTest, causes: Causes, notes: list[Note]) -> Imputed:
         """Draw the imputations and summarise them, adding to `notes`."""
         # Imputation gets half of the time that is left, so that the graph is always searched.
         with deadline(seconds_left() / 2):
             draws = self.draws(table, causes, notes)
-            imputed = Imputed(table, causes.mechanisms, next(draws), self.test)
+            imputed = Imputed(table, causes.mechanisms, next(draws), test)
             imputed.extend(draws)
         return imputed
 
