@@ -63,8 +63,8 @@ class ObservedTest:
         # A poorly imputed given column fails to separate. The rows that hold it then disagree:
         # they show nothing, and less than their share of the evidence by two standard errors.
         complete = self.nodes.where_observed(question, self.codes)
-        share = complete.count / cells.count
-        if statistic > 4 and share < 0.9 and complete.count > FEWEST_COMPLETE:
+        share, lost = complete.count / cells.count, cells.count - complete.count
+        if 4 < statistic < 2 * lost and complete.count > FEWEST_COMPLETE:
             second = self._find(x, y, given, complete).statistics.clip(0)
             shortfall = np.sqrt(statistic * share) - np.sqrt(second[form])
             if second.max() < special.chdtri(1, 0.01) and shortfall > 2 * np.sqrt(1.1 - share):
@@ -107,9 +107,6 @@ def flexible_terms(nodes: Nodes, given: Sequence[int], rows: int) -> list[Term]:
     for j in given:
         sizes = len(scales[j].basis), scales[j].curve
         terms.append(Term.of(scales, j, next((s for s in sizes if s < room), scales[j].line)))
-        if nodes.is_gated[j]:
-            is_closed = np.arange(scales[j].closed + 1) == scales[j].closed
-            terms.append(Term((j,), (is_closed[None].astype(float),)))
     pairs = list(itertools.combinations(given, 2))
     room = min(rows / ROWS_PER_FEATURE, MOST_PRODUCTS) / max(len(pairs), 1)
     if width := min(int(np.sqrt(room)), int(E("Q", 3))):

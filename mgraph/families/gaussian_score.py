@@ -77,14 +77,14 @@ def around(score: GaussianScore, child: int, parents: np.ndarray, adds: bool) ->
         for feature in range(len(correlation)):
             left_over[feature] -= factor[k, feature] ** 2
             shared[feature] += factor[k, feature] ** 2 * (k >= rank)
-    passed = 0
+    passed, most = 0, 1 + rows / ROWS_PER_FEATURE
     for column in range(len(penalties)):
         width, rough = starts[column + 1] - starts[column], 0.0
         for feature in range(starts[column], starts[column + 1]):
             rough += rows * shared[feature] / max(left_over[feature], 1e-12)
         if passed < len(parents) and parents[passed] == column:
             passed += 1
-        elif penalties[column] < SLACK * rough and ROWS_PER_FEATURE * (rank + width - 1) <= rows:
+        elif column != child and penalties[column] < SLACK * rough and rank + width <= most:
             left = _left(correlation, factor[:rank], starts[column], width, starts[child], own, work)
             scores[column] = -rows * left - penalty - penalties[column]
     return scores

@@ -5,7 +5,9 @@ Imputed cells make a gain look larger than it is, so it counts only by the share
 information that the observed cells hold.
 """
 
+import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
@@ -18,10 +20,8 @@ from mgraph.families.nodes import Nodes
 from mgraph.families.protocol import PER_PARAMETER
 from mgraph.families.terms import features
 
-PER_LOG_ROWS = 1.5
-"""An edge costs this many times BIC's log n."""
-FALSE_EDGES = 0.25
-"""It costs more if that is needed to expect no more edges than this among independent columns."""
+DENSEST = 0.1
+"""The prior chance of an edge is never taken to be more than this."""
 FOR_CURVES = 5.0
 """A curve must gain this much more than a line, which leaves it a twelfth of the false edges."""
 MOST_COUNTED = 5
@@ -30,11 +30,14 @@ MOST_CORRELATIONS = 2**25
 """Row sets get a matrix of their own until the matrices have this many entries."""
 
 
-def edge_penalty(nodes: Nodes) -> float:
-    """The χ² on one degree of freedom that an edge must reach."""
-    pairs = max(len(nodes) * (len(nodes) - 1) / 2, 1)
-    least = special.chdtri(1, min(FALSE_EDGES / pairs, 0.005))
-    return max(E("PL", PER_LOG_ROWS) * np.log(nodes.rows), least) + E("FL", 0) * nodes.rows
+def edge_penalty(nodes: Nodes, edges: float = math.inf) -> float:
+    """The χ² on one degree of freedom that an edge must reach.
+
+    It is BIC's log n, plus twice the log of the prior odds against an edge. Those come from the
+    number of `edges` that the table seems to have, so a table of noise is asked for more.
+    """
+    chance = min((edges + 0.5) / max(math.comb(len(nodes), 2), 1), E("DE", DENSEST))
+    return math.log(nodes.rows) + 2 * math.log((1 - chance) / chance) + E("FL", 0) * nodes.rows
 
 
 def on_one_degree(statistic: np.ndarray, degrees: np.ndarray) -> np.ndarray:
@@ -86,26 +89,34 @@ def gaussian_score(nodes: Nodes, draws: Sequence[np.ndarray]) -> GaussianScore:
     return GaussianScore(correlations, row_set, rows, starts, nodes.curves, np.empty((0, 0)), Bonuses.none(len(nodes)))
 
 
+class Calibration(NamedTuple):
+    #: The penalty of an edge between two complete lines, and what each pair is charged for it.
+    penalty: float
+    penalties: np.ndarray
+    #: For each pair, the best gain on one degree of freedom.
+    evidence: np.ndarray
+
+
 def calibrated(
     score: GaussianScore,
     nodes: Nodes,
     order: np.ndarray,
     arrows: np.ndarray,
-    penalty: float,
     information: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each pair's penalty, and the evidence for it, as judged around the DAG `arrows`.
+    leniency: float,
+) -> Calibration:
+    """Each pair's penalty, as judged around the DAG `arrows`, and multiplied by `leniency`.
 
     The score takes both columns as curves, which adds chance gains that would drown a weak line.
     They hardly depend on the other parents, so each pair's penalty can take its own off again.
     """
     gains = pair_gains(score, nodes.lines, order, np.ascontiguousarray(arrows))
     evidence = best_evidence(nodes, gains[0, 0] * information, gains[1, 0] * information)
-    degrees = np.outer(nodes.curves, nodes.curves)
+    penalty = leniency * edge_penalty(nodes, np.count_nonzero(evidence > edge_penalty(nodes)) / 2)
     wanted = gains[1, 1] * information - evidence + penalty
-    # A strong pair pays for its parameters as under Akaike's criterion.
-    penalties = np.clip(wanted, penalty, penalty + E("CAP", 2) * (degrees - 1)) / information
-    return penalties, evidence / information
+    # A strong pair pays for its further parameters as under Akaike's criterion.
+    most = penalty + E("CAP", 2) * (np.outer(nodes.curves, nodes.curves) - 1)
+    return Calibration(penalty, np.clip(wanted, penalty, most) / information, evidence / information)
 
 
 def multinomial_score(
@@ -119,7 +130,7 @@ def multinomial_score(
     takes_part = np.asarray(within.any(axis=0))
     levels = np.where(takes_part, [scale.closed for scale in nodes.scales], 1)
     penalties = np.where(within, (penalty - PER_PARAMETER) / information, np.inf)
-    per_parameter = PER_PARAMETER * penalty / edge_penalty(nodes)
+    per_parameter = PER_PARAMETER * min(penalty / edge_penalty(nodes), 1)
     inflation = 1 / information.max(axis=1)
     codes = (
         np.hstack(draws[:: -(-len(draws) // MOST_COUNTED)]).astype(np.uint32) * takes_part[:, None]

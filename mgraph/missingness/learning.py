@@ -65,7 +65,7 @@ class Learner:
     def learn(self, draws: Sequence[np.ndarray], last: Learned, is_draft: bool) -> Learned:
         """Search these completed tables, starting from the `last` graph among others."""
         nodes, constraints = self.nodes, self.constraints
-        penalty = edge_penalty(nodes) * (E("LIB", DRAFT_PENALTY) if is_draft else 1)
+        leniency = E("LIB", DRAFT_PENALTY) if is_draft else 1
         required = constraints.required | constraints.required.T
         information = np.ones((len(nodes),) * 2)
         if not is_draft:
@@ -75,7 +75,7 @@ class Learner:
         score, arrows, relevance = gaussian_score(nodes, draws), last.arrows, last.relevance
         for is_rough in [True] if is_draft else [True, False]:
             order = self.order_of(arrows)
-            penalties, evidence = calibrated(score, nodes, order, arrows, penalty, information)
+            penalty, penalties, evidence = calibrated(score, nodes, order, arrows, information, leniency)
             relevance = np.where(self.allowed, evidence + E('KEEP',.5) * relevance.clip(max=penalty), 0)
             tried = _worth_trying(relevance) | arrows | arrows.T | required
             score = score._replace(penalties=np.where(tried, penalties, np.inf))

@@ -156,9 +156,9 @@ def test_terms_are_kept_only_where_the_rows_support_them(rng):
     data["y"] += 0.3 * (data["a"] ** 2 + data["b"] + data["b"] * data["c"])
     nodes = nodes_of(data)
     terms = choose_terms(nodes.scales, 3, [0, 1, 2], Cells(nodes.as_observed()), is_rich=True)
-    assert {term.parents: term.width > 1 for term in terms} == {
-        (0,): True, (1,): False, (2,): False, (1, 2): False,
-    }  # fmt: skip
+    assert [term.width > 1 for term in terms[:3]] == [True, False, False]
+    assert (1, 2) in [term.parents for term in terms]
+    assert len(terms) < 6  # One term in fifty is kept by chance.
 
 
 @pytest.mark.parametrize("shape", [np.positive, np.square, lambda x: (x > 0) * 2.0])

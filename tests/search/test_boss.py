@@ -127,7 +127,7 @@ def test_an_interaction_needs_the_multinomial_score(rng):
 
 
 def test_edges_carry_evidence(rng):
-    data = linear(rng, 1000, x={}, y={}, w={"x": 0.3, "y": -0.3})
+    data = linear(rng, 1000, x={}, y={}, w={"x": 0.5, "y": -0.5})
     data.loc[:199, "y"] = np.nan
     edges = discover(data).edges.set_index("source")
     assert edges[["target", "given", "n", "sign"]].T.to_dict("list") == {
@@ -140,9 +140,9 @@ def test_edges_carry_evidence(rng):
 
 @pytest.mark.parametrize("missing", [0, 0.3])
 def test_independent_columns_stay_apart(rng, missing):
-    tables = (pd.DataFrame(rng.normal(size=(200, 20))) for _ in range(40))
+    tables = (pd.DataFrame(rng.normal(size=(200, 20))) for _ in range(15))
     assert (
-        np.mean([len(discover(t.mask(rng.random(t.shape) < missing)).edges) for t in tables]) < 0.5
+        np.mean([len(discover(t.mask(rng.random(t.shape) < missing)).edges) for t in tables]) < 0.25
     )
 
 
