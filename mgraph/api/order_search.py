@@ -37,19 +37,22 @@ def search_by_score(plan: Plan, problem: Problem, constraints: Constraints) -> S
     """Impute, search for the best order, and say how sure each edge and arrow is."""
     reduction = Reduction.of(problem, constraints)
     nodes, notes = reduction.nodes, [*reduction.notes]
-    learner = Learner(nodes, reduction.constraints, reduction.allowed, plan.restarts, plan.seed)
     strategy = cast(MultipleImputation, plan.strategy)  # The plan gives BOSS no other.
+    is_shifted = bool(strategy.imputer and hasattr(strategy.imputer.imputer, "shift"))
+    learner = Learner(
+        nodes, reduction.constraints, reduction.allowed, plan.restarts, plan.seed, is_shifted
+    )
     draws, draft = [nodes.as_observed()], Learned.empty(len(nodes))
     options: dict[str, Any] = {}
     if strategy.imputer and nodes.holes:
         draws = _by_plugin(strategy, reduction, notes)
-        draft = learner.learn(draws, draft, is_draft=True)
+        draft = learner.draft(draws, draft)
         options = {"m": len(draws)}
     elif nodes.holes:
         draws, draft = alternation.alternate(learner, reduction.indicators(), strategy.m)
         notes.append(Note("imputer-assumptions", f"The imputer assumes: {alternation.ASSUMPTIONS}"))
         options = {"imputer": alternation.NAME, "m": len(draws)}
-    learned = learner.learn(draws, draft, is_draft=False)
+    learned = learner.final(draws, draft)
 
     test = ObservedTest(nodes, draws[-1])
     arrows = reduction.with_derived(learned.arrows, test, special.chdtrc(1, edge_penalty(nodes)))
@@ -98,7 +101,7 @@ def _outcome(
     reduction: Reduction,
     by_node: np.ndarray,
     doubtful: np.ndarray,
-    test: Ask,
+    test: ObservedTest,
     constraints: Constraints,
     notes: list[Note],
 ) -> Outcome:
@@ -112,6 +115,9 @@ def _outcome(
     pairs = skeleton.evidence.pairs
     at_pairs = pairs[:, 0], pairs[:, 1]
     skeleton.remove(np.flatnonzero(~scored[at_pairs]))
+    # Deleting rows can tie two columns together, so a required edge is judged on the imputed ones.
+    on_all_rows = _about_columns(reduction, ObservedTest(test.nodes, test.codes, True))
+    skeleton.search(on_all_rows, STAGE, np.flatnonzero(skeleton.required), MAX_SETS)
     _record_evidence(skeleton, arrows & ~ruled_out, _about_columns(reduction, test), node_of)
 
     edges = pairs[(scored & ~ruled_out)[at_pairs]]
@@ -159,8 +165,7 @@ def _about_columns(reduction: Reduction, test: Ask) -> Ask:
 
 
 def _record_evidence(skeleton: Skeleton, arrows: np.ndarray, ask: Ask, node_of: np.ndarray) -> None:
-    """Test each edge given its child's other parents, and each required edge as PC would."""
-    skeleton.search(ask, STAGE, np.flatnonzero(skeleton.required), MAX_SETS)
+    """Test each edge given its child's other parents."""
     questions = [
         [
             a,

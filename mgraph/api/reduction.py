@@ -71,7 +71,15 @@ class Reduction:
         known = Constraints(constraints.required[own], forbidden[own], constraints.later[own])
         notes = [*_notes(problem, sets, columns, coded)]
         derived = _derived(problem, columns, members, known)
-        return cls(problem, Nodes(with_few_contrasts(scales), applies), columns, members, derived, known, notes)
+        return cls(
+            problem,
+            Nodes(with_few_contrasts(scales), applies),
+            columns,
+            members,
+            derived,
+            known,
+            notes,
+        )
 
     @property
     def node_of(self) -> np.ndarray:

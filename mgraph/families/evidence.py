@@ -8,16 +8,16 @@ import numpy as np
 from scipy import special
 
 from mgraph._runtime.threads import gram, in_parallel
-from mgraph._runtime.tune import E
 from mgraph.families.nodes import LEAST_OVERLAP, Cells, Nodes
 from mgraph.families.penalty import FOR_CURVES, best_evidence, on_one_degree
 from mgraph.families.terms import Term, design, features, residuals, whitened
 from mgraph.independence.questions import untestable
 
-ROWS_PER_FEATURE, MOST_PRODUCTS = 20, 60
+ROWS_PER_FEATURE, MOST_FEATURES, MOST_PRODUCTS = 20, 120, 60
 SUREST = 0.9
 """A squared correlation counts as no more than this, so that one wild row cannot make an edge."""
 FEWEST_COMPLETE = 50
+MOST_GAIN = 2.0
 
 
 class _Finding(NamedTuple):
@@ -36,9 +36,13 @@ class ObservedTest:
     also removes an edge that only made up for the lack of those in the score.
     """
 
-    def __init__(self, nodes: Nodes, codes: np.ndarray) -> None:
-        """`codes` is a completed table, which supplies the cells that the given columns lack."""
-        self.nodes, self.codes = nodes, codes
+    def __init__(self, nodes: Nodes, codes: np.ndarray, trusts_imputations: bool = False) -> None:
+        """`codes` is a completed table, which supplies the cells that the given columns lack.
+
+        If its imputations are to be trusted, the test uses them for x and y too. It then answers
+        for all the rows, though with no more evidence than the observed ones could hold.
+        """
+        self.nodes, self.codes, self.trusts_imputations = nodes, codes, trusts_imputations
         self._answers: dict[tuple[int, ...], tuple[float, ...]] = {}
 
     def __call__(self, questions: np.ndarray) -> np.ndarray:
@@ -53,48 +57,51 @@ class ObservedTest:
 
     def _answer(self, question: tuple[int, ...]) -> tuple[float, ...]:
         x, y, *given = question
-        cells = self.nodes.where_observed([x, y], self.codes)
-        if cells.count < min(LEAST_OVERLAP, self.nodes.rows):
-            return np.nan, np.nan, cells.count, 0, 0, 0
-        found = self._find(x, y, given, cells)
+        nodes = self.nodes
+        observed = nodes.observed[x] & nodes.observed[y]
+        if (rows := int(observed.sum())) < min(LEAST_OVERLAP, nodes.rows):
+            return np.nan, np.nan, rows, 0, 0, 0
+        used = nodes.applies[x] & nodes.applies[y] if self.trusts_imputations else observed
+        found = self._find(x, y, given, Cells.where(self.codes, used))
         form = int(found.statistics.argmax())
-        statistic = max(found.statistics[form], 0)
+        statistic = max(found.statistics[form], 0) * (rows / used.sum()) ** 2
 
         # A poorly imputed given column fails to separate. The rows that hold it then disagree:
         # they show nothing, and less than their share of the evidence by two standard errors.
-        complete = self.nodes.where_observed(question, self.codes)
-        share, lost = complete.count / cells.count, cells.count - complete.count
-        if 4 < statistic < 2 * lost and complete.count > FEWEST_COMPLETE:
-            second = self._find(x, y, given, complete).statistics.clip(0)
-            shortfall = np.sqrt(statistic * share) - np.sqrt(second[form])
-            if second.max() < special.chdtri(1, 0.01) and shortfall > 2 * np.sqrt(1.1 - share):
+        complete = observed & (nodes.observed[given] | ~nodes.applies[given]).all(axis=0)
+        kept = int(complete.sum())
+        if 4 < statistic < 2 * (rows - kept) and kept > FEWEST_COMPLETE and used is observed:
+            second = self._find(x, y, given, Cells.where(self.codes, complete)).statistics.clip(0)
+            shortfall = np.sqrt(statistic * kept / rows) - np.sqrt(second[form])
+            if second.max() < special.chdtri(1, 0.01) and shortfall > 2 * np.sqrt(
+                1.1 - kept / rows
+            ):
                 statistic = second.max()
 
         scales = self.nodes.scales
         has_sign = not (scales[x].is_nominal or scales[y].is_nominal)
         sign = np.sign(found.correlation) * (has_sign and found.statistics[0] > statistic / 4)
         p = special.chdtrc(1, statistic)
-        return p, statistic, cells.count, cells.count, found.strength, sign
+        return p, statistic, rows, rows, found.strength, sign
 
     def _find(self, x: int, y: int, given: Sequence[int], cells: Cells) -> _Finding:
         rows, ends = cells.count, (self.nodes.scales[x], self.nodes.scales[y])
         matrix = design(flexible_terms(self.nodes, given, rows), cells)
-        # A wide label's contrasts were chosen on these very rows, so all its dummies are tested.
-        bases = [s.basis if s.is_nominal else s.basis[: s.curve] for s in ends]
-        own = [features(bases[0], cells[x]), features(bases[1], cells[y])]
+        own = [features(s.basis[: s.curve], cells[j]) for j, s in zip((x, y), ends, strict=True)]
         left = residuals(np.vstack(own), matrix)
-        a, b = (whitened(part, rows) for part in np.split(left, [len(bases[0])]))
+        a, b = (whitened(part, rows) for part in np.split(left, [ends[0].curve]))
         correlations = (a @ b.T).astype(float) / rows
         squares = correlations * correlations
         # The sandwich variance, over that of normal residuals. It is large if few rows decide.
         tails = (a * a) @ (b * b).T / rows / (1 + 2 * squares) - np.sqrt(8 / rows)
         gains = -(rows - len(matrix)) * np.log1p(-squares.clip(max=SUREST)) / tails.clip(1)
-        line_x, line_y = (slice(None if s.is_nominal else 1) for s in ends)
+        line_x, line_y = slice(ends[0].line), slice(ends[1].line)
         forms = [(line_x, line_y), (slice(None), line_y), (line_x, slice(None))]
-        statistics = on_one_degree(
-            np.array([gains[form].sum() for form in forms]),
-            np.array([gains[form].size for form in forms]),
-        )
+        # A wide label's contrasts were chosen on these rows, so it pays for all its dummies. Those
+        # that are left out are noise, of which the contrasts may have taken up to a half.
+        hidden = np.prod([len(s.basis) / s.line if s.is_nominal else 1 for s in ends])
+        sums, sizes = np.array([(gains[form].sum(), gains[form].size) for form in forms]).T
+        statistics = on_one_degree(sums + sizes * (hidden - 1) / 2, sizes * hidden)
         statistics[1:] -= FOR_CURVES
         strength = np.linalg.norm(correlations[forms[int(statistics.argmax())]], 2)
         return _Finding(statistics, correlations[0, 0], min(float(strength), 1.0))
@@ -102,14 +109,16 @@ class ObservedTest:
 
 def flexible_terms(nodes: Nodes, given: Sequence[int], rows: int) -> list[Term]:
     """The richest terms for the given columns that these rows can bear."""
-    scales, room = nodes.scales, rows / ROWS_PER_FEATURE / max(len(given), 1)
-    terms = []
+    scales, room = nodes.scales, min(rows / ROWS_PER_FEATURE, MOST_FEATURES) / max(len(given), 1)
+    terms, least = [], min(rows / ROWS_PER_FEATURE / max(len(given), 1), 8)
     for j in given:
         sizes = len(scales[j].basis), scales[j].curve
-        terms.append(Term.of(scales, j, next((s for s in sizes if s < room), scales[j].line)))
+        terms.append(
+            Term.of(scales, j, next((s for s in sizes if s <= max(room, least)), scales[j].line))
+        )
     pairs = list(itertools.combinations(given, 2))
     room = min(rows / ROWS_PER_FEATURE, MOST_PRODUCTS) / max(len(pairs), 1)
-    if width := min(int(np.sqrt(room)), int(E("Q", 3))):
+    if width := min(int(np.sqrt(room)), 3):
         terms += [Term.of(scales, a, width).times(Term.of(scales, b, width)) for a, b in pairs]
     return terms
 
@@ -119,7 +128,9 @@ def innovations(nodes: Nodes, arrows: np.ndarray, codes: np.ndarray) -> list[np.
 
     def of(child: int) -> np.ndarray:
         scales, cells = nodes.scales, nodes.where_it_applies(child, codes)
-        terms = [Term.of(scales, j, scales[j].curve) for j in np.flatnonzero(arrows[:, child]).tolist()]
+        terms = [
+            Term.of(scales, j, scales[j].curve) for j in np.flatnonzero(arrows[:, child]).tolist()
+        ]
         own = features(scales[child].basis[: scales[child].curve], cells[child])
         if not nodes.is_gated[child]:
             return residuals(own, design(terms, cells))
@@ -140,7 +151,12 @@ def unexplained_evidence(
     blocks = []
     for left, seen in zip(innovations(nodes, arrows, codes), nodes.observed, strict=True):
         count = int(seen.sum())
-        blocks.append(whitened((left - np.float32(1 / count) * (left @ seen.astype(np.float32))[:, None]) * seen, count))
+        blocks.append(
+            whitened(
+                (left - np.float32(1 / count) * (left @ seen.astype(np.float32))[:, None]) * seen,
+                count,
+            )
+        )
     left, owner = np.vstack(blocks, dtype=np.float32), np.repeat(range(len(nodes)), nodes.curves)
     shared = np.maximum(nodes.overlap, 1)[owner][:, owner]
     sums = (left @ nodes.observed.T.astype(np.float32))[:, owner]
@@ -165,12 +181,19 @@ def observed_information(
     """
     agreement = nodes.applies.astype(np.float32)
     if not nodes.holes:
-        return np.ones((len(nodes), len(nodes)))
+        return most_information(nodes)
     first, last = (innovations(nodes, arrows, codes) for codes in (draws[0], draws[-1]))
     for j, (one, other) in enumerate(zip(first, last, strict=True)):
         one, other = one[: nodes.lines[j]], other[: nodes.lines[j]]
         apart, whole = ((one - other) ** 2).sum(axis=0), (one * one + other * other).sum(axis=0)
         for rows in (nodes.observed[j], nodes.applies[j] & ~nodes.observed[j]):
             agreement[j, rows] = max(1 - apart @ rows / (whole @ rows + 1e-12), 0)
-    applies = nodes.applies.astype(np.float32)
-    return np.clip(gram(agreement) / np.maximum(gram(applies), 1), 0.02, 1)
+    return np.clip(gram(agreement) / nodes.applying, 1e-3, most_information(nodes))
+
+
+def most_information(nodes: Nodes) -> np.ndarray:
+    """A bound on `observed_information`, from the rows that hold both columns.
+
+    A sparse column can be predicted well and still tell nothing that its predictors do not.
+    """
+    return np.clip(MOST_GAIN * nodes.overlap / nodes.applying, 1e-3, 1)

@@ -50,7 +50,9 @@ class Gaussian(Family):
             start += term.width
         left = self._points(cells) - self.predictor(cells)[0, 0]
         left += self.predictor.effects[parent][0].take(cells[parent])
-        weight = np.float32(slope / (self.variance + 2 * bend)) * (cells[self.child] != self.scale.closed)
+        weight = np.float32(slope / (self.variance + 2 * bend)) * (
+            cells[self.child] != self.scale.closed
+        )
         return Pull(float(slope) * weight, left * weight, not bend)
 
     def propose(

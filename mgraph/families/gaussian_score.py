@@ -85,7 +85,9 @@ def around(score: GaussianScore, child: int, parents: np.ndarray, adds: bool) ->
         if passed < len(parents) and parents[passed] == column:
             passed += 1
         elif column != child and penalties[column] < SLACK * rough and rank + width <= most:
-            left = _left(correlation, factor[:rank], starts[column], width, starts[child], own, work)
+            left = _left(
+                correlation, factor[:rank], starts[column], width, starts[child], own, work
+            )
             scores[column] = -rows * left - penalty - penalties[column]
     return scores
 
@@ -120,7 +122,9 @@ def pair_gains(
 
 
 @inner
-def _net_penalties(score: GaussianScore, child: int, parents: np.ndarray) -> tuple[np.ndarray, float]:
+def _net_penalties(
+    score: GaussianScore, child: int, parents: np.ndarray
+) -> tuple[np.ndarray, float]:
     """Each column's penalty less its bonuses with these parents, and the total for the parents."""
     penalties, is_parent = score.penalties[child].copy(), np.zeros(len(score.rows), np.bool_)
     total, bonuses = 0.0, score.bonuses
@@ -143,7 +147,9 @@ def _workspace(starts: np.ndarray) -> np.ndarray:
 
 
 @inner
-def _features_of(starts: np.ndarray, columns: np.ndarray, omitted: int, first: int, own: int) -> np.ndarray:
+def _features_of(
+    starts: np.ndarray, columns: np.ndarray, omitted: int, first: int, own: int
+) -> np.ndarray:
     """The features of these columns but one, and then `own` features from `first` on."""
     count = 0
     for column in columns:

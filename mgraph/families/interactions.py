@@ -11,7 +11,6 @@ import numpy as np
 
 from mgraph._runtime.deadline import should_hurry
 from mgraph._runtime.threads import in_parallel
-from mgraph._runtime.tune import E
 from mgraph.families.evidence import flexible_terms
 from mgraph.families.gaussian_score import Bonuses
 from mgraph.families.nodes import Nodes
@@ -45,7 +44,7 @@ def collider_bonuses(
         others += np.flatnonzero(arrows[:, a] | arrows[:, b]).tolist()
         given = [*dict.fromkeys([c, *others])][: 1 + MOST_GIVEN]
         statistic = 0.0 if should_hurry() else _interaction(nodes, codes, a, b, given)
-        return max(statistic - E("BC", BY_CHANCE), 0) / information[[a, b], c].min()
+        return max(statistic - BY_CHANCE, 0) / information[[a, b], c].min()
 
     values = np.array(in_parallel(bonus, triples))
     kept = np.array(triples, np.int64).reshape(-1, 3)[values > 0]

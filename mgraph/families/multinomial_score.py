@@ -26,7 +26,9 @@ class MultinomialScore(NamedTuple):
 
     def cost(self, arrows: np.ndarray) -> float:
         """About how many seconds it takes to score a family like those of this DAG."""
-        return 2e-6 + 1e-9 * self.codes.shape[1] * float(np.isfinite(self.penalties).sum(axis=1).mean())
+        return 2e-6 + 1e-9 * self.codes.shape[1] * float(
+            np.isfinite(self.penalties).sum(axis=1).mean()
+        )
 
 
 @kernel

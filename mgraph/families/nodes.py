@@ -26,6 +26,10 @@ class Cells(dict[int, np.ndarray]):
         self._codes, self._rows = codes, rows
         self.count = len(codes[0]) if rows is None else len(rows)
 
+    @classmethod
+    def where(cls, codes: np.ndarray, chosen: np.ndarray) -> "Cells":
+        return cls(codes, None if chosen.all() else np.flatnonzero(chosen))
+
     def __missing__(self, column: int) -> np.ndarray:
         codes = self._codes[column]
         self[column] = codes if self._rows is None else codes.take(self._rows)
@@ -74,6 +78,12 @@ class Nodes:
         return (observed @ observed.T).astype(float)
 
     @cached_property
+    def applying(self) -> np.ndarray:
+        """The number of rows in which each two columns apply, or 1 if there is none."""
+        applies = self.applies.astype(np.float32)
+        return np.maximum(applies @ applies.T, 1, dtype=float)
+
+    @cached_property
     def judgeable(self) -> np.ndarray:
         """The pairs of which the observed rows say something: both columns vary on them."""
         observed, varies = self.observed.astype(np.float32), []
@@ -93,8 +103,7 @@ class Nodes:
         return np.array([np.where(applies, s.codes, s.closed) for s, applies in pairs])
 
     def where_it_applies(self, column: int, codes: np.ndarray) -> Cells:
-        return Cells(codes, np.flatnonzero(self.applies[column]) if self.is_gated[column] else None)
+        return Cells.where(codes, self.applies[column])
 
     def where_observed(self, columns: Sequence[int], codes: np.ndarray) -> Cells:
-        rows = self.observed[list(columns)].all(axis=0)
-        return Cells(codes, None if rows.all() else np.flatnonzero(rows))
+        return Cells.where(codes, self.observed[list(columns)].all(axis=0))

@@ -13,7 +13,6 @@ import numpy as np
 from scipy import special
 
 from mgraph._runtime.threads import gram
-from mgraph._runtime.tune import E
 from mgraph.families.gaussian_score import Bonuses, GaussianScore, pair_gains
 from mgraph.families.multinomial_score import MultinomialScore
 from mgraph.families.nodes import Nodes
@@ -36,8 +35,8 @@ def edge_penalty(nodes: Nodes, edges: float = math.inf) -> float:
     It is BIC's log n, plus twice the log of the prior odds against an edge. Those come from the
     number of `edges` that the table seems to have, so a table of noise is asked for more.
     """
-    chance = min((edges + 0.5) / max(math.comb(len(nodes), 2), 1), E("DE", DENSEST))
-    return math.log(nodes.rows) + 2 * math.log((1 - chance) / chance) + E("FL", 0) * nodes.rows
+    chance = min((edges + 0.5) / max(math.comb(len(nodes), 2), 1), DENSEST)
+    return math.log(nodes.rows) + 2 * math.log((1 - chance) / chance)
 
 
 def on_one_degree(statistic: np.ndarray, degrees: np.ndarray) -> np.ndarray:
@@ -86,7 +85,15 @@ def gaussian_score(nodes: Nodes, draws: Sequence[np.ndarray]) -> GaussianScore:
         spreads = np.sqrt(covariance.diagonal())
         np.divide(covariance, np.outer(spreads, spreads), out=correlation)
     rows = np.array([len(rows) for rows in sets.values()], float)[row_set]
-    return GaussianScore(correlations, row_set, rows, starts, nodes.curves, np.empty((0, 0)), Bonuses.none(len(nodes)))
+    return GaussianScore(
+        correlations,
+        row_set,
+        rows,
+        starts,
+        nodes.curves,
+        np.empty((0, 0)),
+        Bonuses.none(len(nodes)),
+    )
 
 
 class Calibration(NamedTuple):
@@ -114,9 +121,12 @@ def calibrated(
     evidence = best_evidence(nodes, gains[0, 0] * information, gains[1, 0] * information)
     penalty = leniency * edge_penalty(nodes, np.count_nonzero(evidence > edge_penalty(nodes)) / 2)
     wanted = gains[1, 1] * information - evidence + penalty
-    # A strong pair pays for its further parameters as under Akaike's criterion.
-    most = penalty + E("CAP", 2) * (np.outer(nodes.curves, nodes.curves) - 1)
-    return Calibration(penalty, np.clip(wanted, penalty, most) / information, evidence / information)
+    # A strong pair's further gains are partly real, so it is charged only what chance would give.
+    chance = np.outer(nodes.curves, nodes.curves) - 1
+    most = penalty + np.where(evidence > 3 * penalty, 1, 2) * chance
+    return Calibration(
+        penalty, np.clip(wanted, penalty, most) / information, evidence / information
+    )
 
 
 def multinomial_score(

@@ -5,14 +5,14 @@ Two things prevent that. The first draws use no graph at all. Later ones use the
 together with every further pair that the observed rows show to be dependent.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 
 import numpy as np
 
 from mgraph._runtime.deadline import deadline, seconds_left, should_hurry
 from mgraph._runtime.progress import report
 from mgraph._runtime.threads import in_parallel
-from mgraph._runtime.tune import E
 from mgraph.families.evidence import unexplained_evidence
 from mgraph.families.nodes import Nodes
 from mgraph.families.protocol import Family
@@ -29,8 +29,12 @@ ASSUMPTIONS = (
     "all there are, and no column hides itself."
 )
 MOST_PREDICTORS, MOST_EXTRAS = 20, 6
-NEARBY, ELSEWHERE = 2.0, 7.0
+NEARBY, ELSEWHERE = 4.0, 10.0
 """The χ² at which a further pair enters the model, with a common neighbour and without one."""
+CHAINED_SWEEPS = 2, 4
+BURN_IN, KEPT_SWEEPS = 5, 15
+FEW_MISSING = 0.03
+"""If no column lacks more than this share, a graph would add nothing to chained equations."""
 
 
 def usual_m(rows: int) -> int:
@@ -46,37 +50,39 @@ def alternate(
     chain = GraphChain(nodes, indicators, learner.seed)
     # Imputation gets half of the time that is left, so that the graph is always searched.
     with deadline(seconds_left() / 2):
-        draws = _without_a_graph(chain, learner.allowed)
-        rounds = [(int(E("S1", 6)), 2, 2)] * int(E("R", 1)) + [
-            (int(E("S2", 4)), m, max(1, int(E("S3", 15)) // m))
-        ]
-        for number, (burn_in, count, thin) in enumerate(rounds):
+        if max(map(len, nodes.holes.values())) <= FEW_MISSING * nodes.rows:
+            return _without_a_graph(chain, learner.allowed, m), draft
+        draws = _without_a_graph(chain, learner.allowed, 2)
+        for count, thin in [(2, 2), (m, max(1, KEPT_SWEEPS // m))]:
             if should_hurry():
                 break
-            draft = learner.learn(draws, draft, is_draft=True)
-            families, draws = _families(learner, draft, chain.table()), []
-            for sweep in range(-burn_in, count * thin):
-                chain.sweep(families)
-                report(
-                    "imputation", number + (burn_in + sweep) / (burn_in + count * thin), len(rounds)
-                )
-                if should_hurry() or (sweep >= 0 and (sweep + 1) % thin == 0):
-                    draws.append(chain.table())
-                if should_hurry():
-                    break
+            draft = learner.draft(draws, draft)
+            step = partial(chain.sweep, _families(learner, draft, chain.table()))
+            draws = _tables(chain, step, BURN_IN, count, thin)
     return draws, draft
 
 
-def _without_a_graph(chain: GraphChain, allowed: np.ndarray) -> list[np.ndarray]:
-    """Two tables from chained equations. Each stretch of sweeps chooses its models anew."""
-    draws: list[np.ndarray] = []
-    for sweeps in (2, int(E("B0", 6))):
-        predictors = _predictors(chain.nodes, allowed, chain.codes)
-        families: dict[int, Family] = {}
-        for _ in range(sweeps):
-            chain.chained_sweep(predictors, families)
-            draws = [*draws[-2:], chain.table()]
-    return draws[::2]
+def _tables(
+    chain: GraphChain, sweep: Callable[[], None], burn_in: int, count: int, thin: int
+) -> list[np.ndarray]:
+    """Take a table every `thin` sweeps after the burn-in. When time is up, fewer are taken."""
+    tables = []
+    for number in range(1 - burn_in, count * thin + 1):
+        sweep()
+        report("imputation", burn_in + number, burn_in + count * thin)
+        if should_hurry():
+            return [*tables, chain.table()]
+        if number > 0 and number % thin == 0:
+            tables.append(chain.table())
+    return tables
+
+
+def _without_a_graph(chain: GraphChain, allowed: np.ndarray, count: int) -> list[np.ndarray]:
+    """Tables from chained equations. The models are chosen again once the cells make sense."""
+    for burn_in, kept in zip(CHAINED_SWEEPS, (0, count), strict=True):
+        sweep = partial(chain.chained_sweep, _predictors(chain.nodes, allowed, chain.codes), {})
+        tables = _tables(chain, sweep, burn_in, kept, 1)
+    return tables
 
 
 def _predictors(nodes: Nodes, allowed: np.ndarray, codes: np.ndarray) -> dict[int, list[int]]:
@@ -102,7 +108,7 @@ def _families(learner: Learner, draft: Learned, codes: np.ndarray) -> list[Famil
     joined, place = arrows | arrows.T, np.argsort(learner.order_of(arrows))
     evidence, is_curved = unexplained_evidence(nodes, arrows, codes)
     is_nearby = joined.astype(np.float32) @ joined > 0
-    is_extra = evidence > np.where(is_nearby, E("T2", NEARBY), E("T3", ELSEWHERE))
+    is_extra = evidence > np.where(is_nearby, NEARBY, ELSEWHERE)
     is_extra &= learner.allowed & ~joined & (place[:, None] < place) & ~draft.is_tabular
 
     def family_of(j: int) -> Family | None:
@@ -130,7 +136,9 @@ def _best_fitting(learner: Learner, draft: Learned) -> np.ndarray:
     assert draft.score is not None
     marks = as_matrix(pattern_of(draft.arrows, learner.constraints))
     free = np.where(marks | marks.T | learner.constraints.required.T, 0, np.inf)
-    score = draft.score._replace(responses=learner.nodes.lines, penalties=np.ascontiguousarray(free))
+    score = draft.score._replace(
+        responses=learner.nodes.lines, penalties=np.ascontiguousarray(free)
+    )
     boss = Boss(score, learner.constraints, marks)
     place = np.argsort(boss.search(learner.order_of(draft.arrows), 3, learner.seed, 1.0).order)
     return np.where(draft.is_tabular, draft.arrows, (marks | marks.T) & (place[:, None] < place))

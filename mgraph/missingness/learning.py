@@ -1,20 +1,31 @@
-"""Learning a DAG from completed tables: order search on a score, and then a check of each edge."""
+"""Learning a DAG from completed tables.
+
+Order search finds a DAG that holds every dependence. The observed rows then get a second look at
+each edge. A part of the graph whose columns are all discrete is searched again by tables, and keeps
+whichever model fits better.
+"""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import networkx as nx
 import numpy as np
 from scipy import special
 from scipy.sparse import csgraph
 
-from mgraph._runtime.tune import E
-from mgraph.families.evidence import ObservedTest, observed_information
+from mgraph.families.evidence import ObservedTest, most_information, observed_information
 from mgraph.families.gaussian_score import GaussianScore
 from mgraph.families.interactions import collider_bonuses
 from mgraph.families.nodes import Cells, Nodes
-from mgraph.families.penalty import calibrated, edge_penalty, gaussian_score, multinomial_score
+from mgraph.families.penalty import (
+    Calibration,
+    calibrated,
+    edge_penalty,
+    gaussian_score,
+    multinomial_score,
+)
 from mgraph.families.registry import family_for
 from mgraph.families.scores import Score
 from mgraph.families.terms import Term, choose_terms
@@ -26,12 +37,14 @@ from mgraph.search.doubts import doubtful_arrows
 DRAFT_PENALTY = 0.6
 """A draft only guides the imputations. There a missed edge does more harm than a false one."""
 DRAFT_RESTARTS = 3
-DRAFT_SECONDS, SECONDS = 1.0, 10.0
-"""The most work for one search, as estimated for one core."""
+DRAFT_SECONDS, ROUGH_SECONDS, SECONDS = 1.0, 2.0, 5.0
+"""The most work for each kind of search, as estimated for one core."""
+BEYOND_DOUBT = 8
+"""A draft keeps an edge that gains this many penalties, without the cost of a second look."""
 WORTH_TRYING, FEWEST_CANDIDATES, CANDIDATE_PAIRS = 3.0, 10, 700
 """To save time, a pair is tried only if its evidence reaches this χ², and if it is among the best
 few of either column. On a narrow table the best few are all."""
-SECOND_LOOK = 0.65
+SECOND_LOOK = 0.75
 """The observed rows are a second look with less data, so they need only this share of a penalty."""
 
 
@@ -52,6 +65,13 @@ class Learned:
         return cls(none, np.zeros(size, bool), np.zeros((size, size)), none)
 
 
+class _Tables(NamedTuple):
+    score: Score
+    constraints: Constraints
+    found: Ordering
+    is_tabular: np.ndarray
+
+
 @dataclass(frozen=True)
 class Learner:
     nodes: Nodes
@@ -61,51 +81,63 @@ class Learner:
     #: If it is None, a dense graph gets fewer restarts than usual, to bound the work.
     restarts: int | None
     seed: int
+    #: Whether an edge may rest on imputed cells alone, as it must in a sensitivity analysis.
+    trusts_imputations: bool = False
 
-    def learn(self, draws: Sequence[np.ndarray], last: Learned, is_draft: bool) -> Learned:
-        """Search these completed tables, starting from the `last` graph among others."""
+    def draft(self, draws: Sequence[np.ndarray], last: Learned) -> Learned:
+        """A quick and generous graph, under which to draw the next imputations."""
+        nodes, information = self.nodes, most_information(self.nodes)
+        score = gaussian_score(nodes, draws)
+        judged = self._calibrated(score, last.arrows, information, DRAFT_PENALTY)
+        score, relevance = self._penalised(score, judged, last.relevance, last.arrows)
+
+        def search(score: Score, constraints: Constraints, start: np.ndarray) -> Ordering:
+            boss = Boss(score, constraints, np.isfinite(score.penalties))
+            return boss.search(self.order_of(start), DRAFT_RESTARTS, self.seed, DRAFT_SECONDS)
+
+        arrows = search(score, self.constraints, last.arrows).arrows
+        evidence = self._calibrated(score, arrows, information, DRAFT_PENALTY).evidence
+        is_sure = evidence * information > BEYOND_DOUBT * judged.penalty
+        arrows = self._pruned(arrows, draws[-1], judged.penalty, is_sure)
+        is_tabular = np.zeros(len(nodes), bool)
+        if tables := self._by_tables(draws, arrows, judged.penalty, information, search):
+            is_tabular = tables.is_tabular
+            arrows = np.where(is_tabular, tables.found.arrows, arrows)
+        return Learned(arrows, is_tabular, relevance, np.zeros_like(arrows), score)
+
+    def final(self, draws: Sequence[np.ndarray], draft: Learned) -> Learned:
+        """The best graph for these completed tables, with the arrows that are in doubt."""
         nodes, constraints = self.nodes, self.constraints
-        leniency = E("LIB", DRAFT_PENALTY) if is_draft else 1
-        required = constraints.required | constraints.required.T
-        information = np.ones((len(nodes),) * 2)
-        if not is_draft:
-            information = observed_information(nodes, last.arrows, draws)
+        information = observed_information(nodes, draft.arrows, draws)
+        # Penalties are judged around a DAG, so a rough one comes first. It starts from nothing,
+        # and takes no seed, since penalties that varied with those would make the answer vary.
+        score, nothing = gaussian_score(nodes, draws), np.zeros_like(draft.arrows)
+        judged = self._calibrated(score, nothing, information, 1.0)
+        score, relevance = self._penalised(score, judged, draft.relevance, draft.arrows)
+        boss = Boss(score, constraints, np.isfinite(score.penalties))
+        rough = boss.search(self.order_of(draft.arrows), DEFAULT_RESTARTS, 0, ROUGH_SECONDS, True)
+        judged = self._calibrated(score, rough.arrows, information, 1.0)
+        score, relevance = self._penalised(score, judged, relevance, rough.arrows)
+        bonuses = collider_bonuses(nodes, rough.arrows, draws[-1], information)
+        score = score._replace(bonuses=bonuses)
 
-        # The penalties are judged around a DAG, so the first one found serves to judge them anew.
-        score, arrows, relevance = gaussian_score(nodes, draws), last.arrows, last.relevance
-        for is_rough in [True] if is_draft else [True, False]:
-            order = self.order_of(arrows)
-            penalty, penalties, evidence = calibrated(score, nodes, order, arrows, information, leniency)
-            relevance = np.where(self.allowed, evidence + E('KEEP',.5) * relevance.clip(max=penalty), 0)
-            tried = _worth_trying(relevance) | arrows | arrows.T | required
-            score = score._replace(penalties=np.where(tried, penalties, np.inf))
-            if not is_rough:
-                score = score._replace(bonuses=collider_bonuses(nodes, arrows, draws[-1], information))
-            found = self._search(score, constraints, tried, order, is_rough)
-            arrows = found.arrows
-        alpha = special.chdtrc(1, E("OT", SECOND_LOOK) * penalty)
-        if not is_draft or E('RB',1):
-          arrows = prune(arrows, constraints, ObservedTest(nodes, draws[-1]), alpha)
-        searches: list[tuple[Score, Constraints, Ordering]] = [(score, constraints, found)]
+        def search(score: Score, constraints: Constraints, start: np.ndarray) -> Ordering:
+            boss = Boss(score, constraints, np.isfinite(score.penalties))
+            restarts, seconds = (
+                self.restarts or DEFAULT_RESTARTS,
+                math.inf if self.restarts else SECONDS,
+            )
+            return boss.search(self.order_of(start), restarts, self.seed, seconds, converges=True)
 
-        is_tabular = self._in_discrete_parts(arrows)
-        if (within := np.outer(is_tabular, is_tabular) & (self.allowed | required)).sum() > 2:
-            tables = multinomial_score(nodes, draws, within, penalty, information)
-            own = replace(constraints, required=constraints.required & is_tabular)
-            start = np.where(is_tabular & last.is_tabular.any(), last.arrows & within, arrows)
-            by_tables = self._search(tables, own, within, self.order_of(start), is_draft)
-            is_tabular = self._tables_fit_better(by_tables.arrows, arrows, is_tabular, draws[-1])
-            arrows = np.where(is_tabular, by_tables.arrows, arrows)
-            searches += [(tables, own, by_tables)] * bool(is_tabular.any())
-        else:
-            is_tabular[:] = False
-
-        doubtful = np.zeros_like(arrows)
-        for (*search, best), columns in zip(searches, [~is_tabular, is_tabular], strict=False):
-            if not is_draft and columns.any():
-                doubtful |= (
-                    doubtful_arrows(*search, best, E("DM", 1.0) * penalty / information) & columns
-                )
+        found, margins = search(score, constraints, rough.arrows), judged.penalty / information
+        arrows = self._pruned(found.arrows, draws[-1], judged.penalty, nothing)
+        doubtful = doubtful_arrows(score, constraints, found, margins)
+        is_tabular = np.zeros(len(nodes), bool)
+        if tables := self._by_tables(draws, arrows, judged.penalty, information, search):
+            is_tabular = tables.is_tabular
+            arrows = np.where(is_tabular, tables.found.arrows, arrows)
+            in_doubt = doubtful_arrows(tables.score, tables.constraints, tables.found, margins)
+            doubtful = np.where(is_tabular, in_doubt, doubtful)
         return Learned(arrows, is_tabular, relevance, doubtful, score)
 
     def order_of(self, arrows: np.ndarray) -> np.ndarray:
@@ -113,19 +145,48 @@ class Learner:
         graph, tiers = nx.DiGraph(arrows | self.constraints.required), self.constraints.later
         return np.array([*nx.lexicographical_topological_sort(graph, lambda j: tiers[j].sum())])
 
-    def _search(
+    def _calibrated(
+        self, score: GaussianScore, arrows: np.ndarray, information: np.ndarray, leniency: float
+    ) -> Calibration:
+        return calibrated(score, self.nodes, self.order_of(arrows), arrows, information, leniency)
+
+    def _penalised(
+        self, score: GaussianScore, judged: Calibration, earlier: np.ndarray, arrows: np.ndarray
+    ) -> tuple[GaussianScore, np.ndarray]:
+        """The score for the pairs that are worth trying, and each pair's relevance."""
+        relevance = (judged.evidence + earlier.clip(max=judged.penalty) / 2) * self.allowed
+        count = min(max(FEWEST_CANDIDATES, CANDIDATE_PAIRS // len(relevance)), len(relevance))
+        tried = relevance >= np.maximum(np.sort(relevance, axis=1)[:, [-count]], WORTH_TRYING)
+        tried |= arrows | self.constraints.required
+        return score._replace(
+            penalties=np.where(tried | tried.T, judged.penalties, np.inf)
+        ), relevance
+
+    def _pruned(
+        self, arrows: np.ndarray, codes: np.ndarray, penalty: float, is_sure: np.ndarray
+    ) -> np.ndarray:
+        test = ObservedTest(self.nodes, codes, self.trusts_imputations)
+        alpha = special.chdtrc(1, SECOND_LOOK * penalty)
+        return prune(arrows, self.constraints, test, alpha, is_sure)
+
+    def _by_tables(
         self,
-        score: Score,
-        constraints: Constraints,
-        allowed: np.ndarray,
-        start: np.ndarray,
-        is_rough: bool,
-    ) -> Ordering:
-        boss = Boss(score, constraints, allowed)
-        if is_rough:  # The penalties depend on this search, and they should not vary with the seed.
-            return boss.search(start, DRAFT_RESTARTS, 0, DRAFT_SECONDS)
-        seconds = math.inf if self.restarts else E("SEC", SECONDS)
-        return boss.search(start, self.restarts or DEFAULT_RESTARTS, self.seed, seconds, converges=True)
+        draws: Sequence[np.ndarray],
+        arrows: np.ndarray,
+        penalty: float,
+        information: np.ndarray,
+        search: Callable[[Score, Constraints, np.ndarray], Ordering],
+    ) -> _Tables | None:
+        """Search the discrete parts of a DAG again by tables, in case those fit better."""
+        offered, required = self._in_discrete_parts(arrows), self.constraints.required
+        within = np.outer(offered, offered) & (self.allowed | required | required.T)
+        if within.sum() <= 2:
+            return None
+        score = multinomial_score(self.nodes, draws, within, penalty, information)
+        constraints = replace(self.constraints, required=required & offered)
+        found = search(score, constraints, arrows)
+        is_tabular = self._tables_fit_better(found.arrows, arrows, offered, draws[-1])
+        return _Tables(score, constraints, found, is_tabular) if is_tabular.any() else None
 
     def _in_discrete_parts(self, arrows: np.ndarray) -> np.ndarray:
         """Mark the columns that no path joins to a number or to a follow-up."""
@@ -143,7 +204,7 @@ class Learner:
         """
         scales, cells, advantage = self.nodes.scales, Cells(codes), np.zeros(len(offered))
         for j in np.flatnonzero(offered).tolist():
-            of_table = [Term.of(scales, a, None) for a in np.flatnonzero(by_tables[:, j])]
+            of_table = [Term.of(scales, a, None) for a in np.flatnonzero(by_tables[:, j]).tolist()]
             parents = np.flatnonzero(by_logits[:, j]).tolist()
             of_logit = choose_terms(scales, j, parents, cells, is_rich=False)
             table = family_for(j, scales[j], of_table, is_tabular=True)
@@ -154,9 +215,3 @@ class Learner:
         advantage -= edge_penalty(self.nodes) * (by_tables.sum(axis=0) - by_logits.sum(axis=0))
         part = csgraph.connected_components(by_tables | by_logits, directed=False)[1]
         return offered & (np.bincount(part, advantage)[part] > 0)
-
-
-def _worth_trying(relevance: np.ndarray) -> np.ndarray:
-    count = min(max(FEWEST_CANDIDATES, CANDIDATE_PAIRS // len(relevance)), len(relevance))
-    is_best = relevance >= np.maximum(np.sort(relevance, axis=1)[:, [-count]], WORTH_TRYING)
-    return is_best | is_best.T

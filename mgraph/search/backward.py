@@ -18,9 +18,14 @@ MOST_TURNED = 2
 BATCH = 32
 
 
-def prune(arrows: np.ndarray, constraints: Constraints, ask: Ask, alpha: float) -> np.ndarray:
-    """Remove edges from a DAG, the weakest first, until every test is significant at `alpha`."""
-    fixed = constraints.required | constraints.required.T
+def prune(
+    arrows: np.ndarray, constraints: Constraints, ask: Ask, alpha: float, is_sure: np.ndarray
+) -> np.ndarray:
+    """Remove edges from a DAG, the weakest first, until every test is significant at `alpha`.
+
+    The required edges stay, and so do the pairs that `is_sure` marks.
+    """
+    fixed = is_sure | constraints.required | constraints.required.T
     known: dict[tuple[int, ...], float] = {}
     while True:
         marks = as_matrix(pattern_of(arrows, constraints))

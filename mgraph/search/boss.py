@@ -13,7 +13,6 @@ import numpy as np
 from mgraph._runtime.deadline import should_hurry
 from mgraph._runtime.progress import report
 from mgraph._runtime.threads import in_parallel
-from mgraph._runtime.tune import E
 from mgraph.families.scores import Score
 from mgraph.graph.knowledge import Constraints
 from mgraph.search.grow_shrink import TIE, Families
@@ -21,10 +20,10 @@ from mgraph.search.moves import State, move_some, refresh
 
 DEFAULT_RESTARTS = 20
 BATCH = 4
+RESTART_WORK = 5
+"""A climb from a random order does about this many times the work of one from a good order."""
 AGREEMENT = 4
 """A search has converged if this many climbs from random starts reach its best score."""
-RESTART_WORK, KICK_WORK = 3.0, 0.2
-"""What a random start and a kick cost, in units of a climb from a good order."""
 
 
 @dataclass(frozen=True)
@@ -43,22 +42,33 @@ class Boss:
         self.allowed = allowed & ~constraints.forbidden
         self._idle: list[Families] = []
 
-    def search(self, start: np.ndarray, restarts: int, seed: int, seconds: float, converges: bool = False) -> Ordering:
+    def search(
+        self, start: np.ndarray, restarts: int, seed: int, seconds: float, converges: bool = False
+    ) -> Ordering:
         """Climb from `start` and from random orders, and go on until the best climbs agree.
 
         `seconds` bounds the work, by an estimate that is the same on any machine and any threads.
         """
+        # The first climbs run one by one on an empty memory, so their work can be counted exactly.
         self._idle.clear()
-        first = self.climb(start, np.random.default_rng(seed))
-        budget = seconds / (self.score.cost(first.arrows) * max(int(self._idle[0].used[2]), 1))
-        restarts = int(min(restarts, budget / 2 / RESTART_WORK))
+        rng = np.random.default_rng(seed)
+        first = self.climb(start, rng)
+        scored, cost = self._idle[0].used, self.score.cost(first.arrows)
+        budget, before = seconds / cost - scored[2], scored[2]
+        if budget < RESTART_WORK * before:
+            return first
+        climbs = _best_first([first, self.climb(self._start(rng), rng)])
+        per_restart, before = max(scored[2] - before, 1), scored[2]
+        for arrow in np.argwhere(first.arrows)[:BATCH].tolist() if converges else ():
+            self._kicked(first, (arrow, rng))
+        per_kick = max(scored[2] - before, 1) / BATCH
+        restarts = int(min(restarts - 1, budget / 2 / per_restart))
 
         def climb(number: int) -> Ordering:
             rng = np.random.default_rng([seed, number])
             report("order search", number + 1, restarts)
             return first if should_hurry() else self.climb(self._start(rng), rng)
 
-        climbs = [first]
         for number in range(0, restarts, BATCH):
             if should_hurry():
                 break
@@ -66,7 +76,7 @@ class Boss:
             climbs = _best_first([*climbs, *batch])[:DEFAULT_RESTARTS]
         if _agree(climbs) or not converges:
             return climbs[0]
-        kicks = min(budget - restarts * RESTART_WORK, budget / 2) / KICK_WORK
+        kicks = (budget - (restarts + 1) * per_restart) / per_kick
         return self._converge(climbs, seed, kicks)
 
     def _converge(self, climbs: Sequence[Ordering], seed: int, kicks: float) -> Ordering:
@@ -89,7 +99,6 @@ class Boss:
                     best, untried = top, rng.permutation(np.argwhere(top.arrows)).tolist()
             if _agree(ends := _best_first([*ends, best])):
                 break
-        if E("LOG",0): print("kicks left",int(kicks),[round(e.score-ends[0].score) for e in ends],[round(e.score-ends[0].score) for e in climbs][:8])
         return ends[0]
 
     def _kicked(self, found: Ordering, kick: tuple[list[int], np.random.Generator]) -> Ordering:
@@ -98,7 +107,13 @@ class Boss:
         return self.climb(turned.order, rng, found) if turned else found
 
     def reversing(
-        self, found: Ordering, a: int, b: int, moves_a: bool, rng: np.random.Generator, is_thorough: bool = True
+        self,
+        found: Ordering,
+        a: int,
+        b: int,
+        moves_a: bool,
+        rng: np.random.Generator,
+        is_thorough: bool = True,
     ) -> Ordering | None:
         """The best order nearby that has b before a, or None if the knowledge allows none.
 
@@ -121,7 +136,12 @@ class Boss:
         return self.climb(np.array(order), rng, found, (b, a), is_thorough)
 
     def climb(
-        self, order: np.ndarray, rng: np.random.Generator, settled: Ordering | None = None, held: tuple[int, int] = (-1, -1), is_thorough: bool = True
+        self,
+        order: np.ndarray,
+        rng: np.random.Generator,
+        settled: Ordering | None = None,
+        held: tuple[int, int] = (-1, -1),
+        is_thorough: bool = True,
     ) -> Ordering:
         """Move each column in turn to its best place, until no move helps.
 

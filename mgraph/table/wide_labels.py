@@ -31,7 +31,9 @@ def with_few_contrasts(scales: Sequence[Scale]) -> list[Scale]:
         variances, axes = np.linalg.eigh(others.T @ others / len(rows))
         whiten = axes[:, variances > 1e-6] / np.sqrt(variances[variances > 1e-6])
         places = scale.codes[rows], np.arange(len(rows))
-        sums = sparse.csr_array((np.ones(len(rows)), places), (scale.closed + 1, len(rows))) @ others
+        sums = (
+            sparse.csr_array((np.ones(len(rows)), places), (scale.closed + 1, len(rows))) @ others
+        )
         shared = scale.basis @ sums @ whiten / np.sqrt(len(rows))
         contrasts, strengths, _ = np.linalg.svd(shared)
         # Noise alone gives singular values up to about this (Marchenko and Pastur, 1967).

@@ -32,7 +32,9 @@ def five(rng):
 @pytest.mark.parametrize("noise", [0.1, 0.01])
 @pytest.mark.parametrize("share", [0, 0.1])
 def test_a_chain_of_precise_instruments(rng, noise, share):
-    data = pd.DataFrame((rng.normal(size=(2000, 3)) * [1, noise, noise]).cumsum(axis=1), columns=[*"abc"])
+    data = pd.DataFrame(
+        (rng.normal(size=(2000, 3)) * [1, noise, noise]).cumsum(axis=1), columns=[*"abc"]
+    )
     result = discover(thinned(rng, data, share))
     assert (result.graph, result.derived) == (CHAIN, {})
 
@@ -93,7 +95,9 @@ def test_many_independent_columns_stay_apart(rng):
 
 
 def test_declared_ratings_have_signs(rng):
-    data = linear(rng, 2000, a={}, b={"a": 1}, c={"b": -1}).apply(lambda c: pd.qcut(c, 6, labels=False))
+    data = linear(rng, 2000, a={}, b={"a": 1}, c={"b": -1}).apply(
+        lambda c: pd.qcut(c, 6, labels=False)
+    )
     assert discover(data, kinds=dict.fromkeys(data, "ordinal")).edges["sign"].tolist() == [1, -1]
 
 
@@ -109,7 +113,10 @@ def test_an_edge_has_evidence_when_its_parents_have_more_strata_than_rows(rng):
 def test_an_awkward_column_leaves_the_others_as_they_were(rng, five, added):
     smokes = rng.random(2000) < 0.4
     extra = {
-        "follow-up": {"smokes": smokes, "packs": np.where(smokes, rng.lognormal(size=2000), np.nan)},
+        "follow-up": {
+            "smokes": smokes,
+            "packs": np.where(smokes, rng.lognormal(size=2000), np.nan),
+        },
         "total": {"total": five["a"] + five["b"] + five["e"]},
         "site": {"site": [f"site {number}" for number in rng.integers(100, size=2000)]},
     }[added]

@@ -79,7 +79,9 @@ def test_a_bonus_counts_only_with_both_parents(four):
     plain, _ = scores_of(four)
     bonuses = Bonuses(np.array([0, 0, 0, 0, 1]), np.array([[0, 1]]), np.array([50.0]))
     for parents, extra in [([0], [0, 50, 0]), ([0, 1], [0, 0, 50])]:
-        found = [neighbours(s, 3, parents)[[0, 1, 3]] for s in (plain._replace(bonuses=bonuses), plain)]
+        found = [
+            neighbours(s, 3, parents)[[0, 1, 3]] for s in (plain._replace(bonuses=bonuses), plain)
+        ]
         assert found[0] - found[1] == pytest.approx(extra)
 
 
@@ -117,7 +119,10 @@ def test_one_degree_keeps_the_p_value():
 
 def fitted(nodes, child, parents, is_tabular=False):
     terms = [Term.of(nodes.scales, j, nodes.lines[j]) for j in parents]
-    family, cells = family_for(child, nodes.scales[child], terms, is_tabular), Cells(nodes.as_observed())
+    family, cells = (
+        family_for(child, nodes.scales[child], terms, is_tabular),
+        Cells(nodes.as_observed()),
+    )
     family.fit(cells)
     return family.log_likelihood(cells).ravel()
 
@@ -126,14 +131,18 @@ def test_the_families_fit_as_statsmodels_does(rng):
     data = linear(rng, 2000, a={}, b={"a": 0.5}, y={"a": 1, "b": -1})
     design = sm.add_constant(data[["a", "b"]])
     fit = sm.OLS(data["y"], design).fit()
-    assert fitted(nodes_of(data), 2, [0, 1]) == pytest.approx(-fit.resid**2 / fit.scale / 2, abs=0.03)
+    assert fitted(nodes_of(data), 2, [0, 1]) == pytest.approx(
+        -(fit.resid**2) / fit.scale / 2, abs=0.03
+    )
     for cuts in ([0.5], [-1, 0, 1]):
         level = np.digitize(data["y"], cuts)
         nodes = nodes_of(data.assign(y=np.array([*"cadb"])[level]))
         best = sm.MNLogit(level, design).fit(disp=False).llf
         assert fitted(nodes, 2, [0, 1]).sum() == pytest.approx(best, abs=3)
     levels = (data > 0).astype(int)
-    shares = levels.groupby(["a", "b"])["y"].transform(lambda y: y.map(y.value_counts(normalize=True)))
+    shares = levels.groupby(["a", "b"])["y"].transform(
+        lambda y: y.map(y.value_counts(normalize=True))
+    )
     assert np.exp(fitted(nodes_of(levels), 2, [0, 1], True)) == pytest.approx(shares, abs=0.005)
 
 
@@ -174,7 +183,9 @@ def test_the_chain_recovers_values_that_their_own_child_hides(rng, shape):
     families = [family_for(0, nodes.scales[0], terms), family_for(1, nodes.scales[1], [])]
     for _ in range(60):
         chain.sweep(families)
-    drawn = pd.DataFrame({n: s.values[c] for n, s, c in zip("wx", nodes.scales, chain.table(), strict=True)})
+    drawn = pd.DataFrame(
+        {n: s.values[c] for n, s, c in zip("wx", nodes.scales, chain.table(), strict=True)}
+    )
     assert drawn.mean().to_numpy() == pytest.approx(truth.mean(), abs=0.1)
     assert drawn.std().to_numpy() == pytest.approx(truth.std(), rel=0.08)
     both = data.isna().all(axis=1)

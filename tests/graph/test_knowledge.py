@@ -77,8 +77,8 @@ def test_forbidden_pairs_are_not_tested(rng):
     data = pd.DataFrame(rng.normal(size=(200, 300)))
     far = [(a, b) for a, b in itertools.permutations(range(300), 2) if abs(a - b) > 3]
     free, limited = [], []
-    mgraph.discover(data, progress=free.append)
-    mgraph.discover(data, progress=limited.append, knowledge=Knowledge(forbidden=far))
+    mgraph.discover(data, search="pc", progress=free.append)
+    mgraph.discover(data, search="pc", progress=limited.append, knowledge=Knowledge(forbidden=far))
     assert limited[-1].tests < free[-1].tests / 20
 
 
@@ -104,7 +104,7 @@ def test_forbidden_arrows_that_would_force_a_cycle_are_a_conflict():
     ],
 )
 def test_bad_knowledge_is_refused(options, message):
-    data = pd.DataFrame(np.eye(3), columns=["age", "sex", "z"])
+    data = pd.DataFrame(np.tri(3), columns=["age", "sex", "z"])
     with pytest.raises(MGraphError, match=message):
         mgraph.discover(data, knowledge=Knowledge(**options))
 

@@ -106,7 +106,7 @@ def test_draws_undo_missingness_at_random(rng, imputer, note):
 def test_an_imputer_that_has_not_settled_warns(rng, name, options, code):
     data = linear(rng, 4000, x={}, y={"x": 1})
     data.loc[data["x"] > -2.2, "y"] = np.nan
-    result = mgraph.discover(data, imputer=mgraph.get_imputer(name, **options))
+    result = mgraph.discover(data, search="pc", imputer=mgraph.get_imputer(name, **options))
     assert code in [note.code for note in result.warnings]
 
 

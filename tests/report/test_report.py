@@ -88,7 +88,7 @@ def test_methods_name_the_strategy_that_ran_and_no_other(data, missing):
 
 def test_methods_follow_the_search_and_the_rest(data, result):
     boss = methods_paragraph(mgraph.discover(data.dropna(), search="boss", restarts=2))
-    assert "Gaussian likelihood score and 2 random starts" in boss
+    assert "Gaussian copula likelihood score and 2 random starts" in boss
     assert not re.search("imput|deletion|PC|level", boss)
 
     fci = with_options(result, search="fci", missing="testwise", colliders="majority")
@@ -111,15 +111,18 @@ def test_methods_give_the_size_of_the_resamples(data):
 
 def test_every_bundled_choice_is_described_and_every_citation_listed(resampled):
     project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text("utf-8"))
-    assert set(methods._IMPUTERS) == set(project["project"]["entry-points"]["mgraph.imputers"])
+    assert set(methods._IMPUTERS) == {
+        "m-graph",
+        *project["project"]["entry-points"]["mgraph.imputers"],
+    }
     assert set(methods._TESTS) >= set(BUILT_IN) - {"auto"}
     changes = [{"imputer": name} for name in methods._IMPUTERS]
     changes += [{"test": name} for name in methods._TESTS] + [{"colliders": r} for r in RULES]
     changes += [{"search": "fci", "missing": "testwise"}]
     changes += [{"search": "boss", "score": "Gaussian", "restarts": 1}]
-    cited = set()
+    cited, current = set(), dataclasses.replace(resampled, versions={"mgraph": "0.3.0"})
     for change in changes:
-        text = methods_paragraph(with_options(resampled, **change))
+        text = methods_paragraph(with_options(current, **change))
         citations = set(re.findall(r"[(;] ?([^(;)]+, \d{4})\)", text))
         assert len(cited_in(text)) == len(citations)
         cited |= citations
