@@ -129,8 +129,8 @@ def _outcome(
         pattern.orient([source], column, np.inf, "a derived column")
     # An untested pair is not a found gap, so it shields its triples.
     add_colliders(pattern, arrows, ~scored & ~untested)
-    in_doubt = np.argwhere(reduction.by_column(doubtful) & ~constraints.forbidden.T).tolist()
-    if in_doubt := [(a, b) for a, b in in_doubt if a in pattern.parents[b]]:
+    doubted = np.argwhere(reduction.by_column(doubtful) & ~constraints.forbidden.T).tolist()
+    if in_doubt := [(a, b) for a, b in doubted if a in pattern.parents[b]]:
         for a, b in in_doubt:
             pattern.withdraw(a, b)
         names = [[table.names[a], table.names[b]] for a, b in in_doubt]

@@ -106,4 +106,4 @@ class Nodes:
         return Cells.where(codes, self.applies[column])
 
     def where_observed(self, columns: Sequence[int], codes: np.ndarray) -> Cells:
-        return Cells.where(codes, self.observed[list(columns)].all(axis=0))
+        return Cells.where(codes, np.logical_and.reduce(self.observed[list(columns)]))

@@ -21,6 +21,9 @@ from mgraph.families.terms import features
 
 DENSEST = 0.1
 """The prior chance of an edge is never taken to be more than this."""
+MOST_TRUSTED = 10_000
+"""No model fits exactly, and its misfit gains in proportion to the rows. So beyond this many rows
+the penalty grows with them, and an edge must explain about 0.15% of a column's variance."""
 FOR_CURVES = 5.0
 """A curve must gain this much more than a line, which leaves it a twelfth of the false edges."""
 MOST_COUNTED = 5
@@ -36,7 +39,8 @@ def edge_penalty(nodes: Nodes, edges: float = math.inf) -> float:
     number of `edges` that the table seems to have, so a table of noise is asked for more.
     """
     chance = min((edges + 0.5) / max(math.comb(len(nodes), 2), 1), DENSEST)
-    return math.log(nodes.rows) + 2 * math.log((1 - chance) / chance)
+    penalty = math.log(nodes.rows) + 2 * math.log((1 - chance) / chance)
+    return penalty * max(1, nodes.rows / MOST_TRUSTED)
 
 
 def on_one_degree(statistic: np.ndarray, degrees: np.ndarray) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -16,23 +16,27 @@ RIDGE = 1e-5
 """For each row. It keeps a regression on collinear features solvable."""
 
 
-class Term(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Term:
     """Some features of one parent, or each product of the features of two."""
 
     parents: tuple[int, ...]
     #: For each of those parents, features by codes.
     bases: tuple[np.ndarray, ...]
+    width: int
 
     @classmethod
     def of(cls, scales: Sequence[Scale], parent: int, stop: int | None, start: int = 0) -> "Term":
-        return cls((parent,), (scales[parent].basis[start:stop],))
+        return cls.on(parent, scales[parent].basis[start:stop])
 
-    @property
-    def width(self) -> int:
-        return len(self.bases[0]) * (len(self.bases[1]) if len(self.bases) > 1 else 1)
+    @classmethod
+    def on(cls, parent: int, basis: np.ndarray) -> "Term":
+        return cls((parent,), (basis,), len(basis))
 
     def times(self, other: "Term") -> "Term":
-        return Term(self.parents + other.parents, self.bases + other.bases)
+        return Term(
+            self.parents + other.parents, self.bases + other.bases, self.width * other.width
+        )
 
 
 def features(basis: np.ndarray, codes: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
@@ -51,7 +55,9 @@ def design(terms: Sequence[Term], cells: Cells) -> np.ndarray:
         if len(term.parents) == 1:
             features(term.bases[0], cells[term.parents[0]], out)
         else:
-            a, b = (features(basis, cells[j]) for j, basis in zip(*term, strict=True))
+            a, b = (
+                features(basis, cells[j]) for j, basis in zip(term.parents, term.bases, strict=True)
+            )
             np.multiply(a[:, None], b, out=out.reshape(len(a), len(b), cells.count))
     return matrix
 
@@ -147,7 +153,8 @@ class Predictor:
             else:
                 varying = effect.take(cells[parent], axis=1)
         whole = total[:, None] + varying
-        for ((a, b), bases), effect in self.products:
-            first = bases[0].take(np.atleast_2d(cells[a]), axis=1)
+        for term, effect in self.products:
+            a, b = term.parents
+            first = term.bases[0].take(np.atleast_2d(cells[a]), axis=1)
             whole += (first * effect.take(np.atleast_2d(cells[b]), axis=2)).sum(axis=1)
         return whole

@@ -50,7 +50,7 @@ class GraphChain:
             scale = Scale.of(Column("indicator", "binary", values))
             codes.append(np.where(scale.codes < 0, scale.closed, scale.codes))
             count = int(np.clip(np.sqrt(known.sum() / len(causes)) / 3, 3, MOST_STEPS))
-            terms = [Term((j,), (nodes.scales[j].steps(count),)) for j in causes]
+            terms = [Term.on(j, nodes.scales[j].steps(count)) for j in causes]
             family = family_for(len(codes) - 1, scale, terms)
             family.fit(Cells(codes, np.flatnonzero(known)))
             self.indicators.append(family)

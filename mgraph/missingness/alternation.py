@@ -66,7 +66,7 @@ def _tables(
     chain: GraphChain, sweep: Callable[[], None], burn_in: int, count: int, thin: int
 ) -> list[np.ndarray]:
     """Take a table every `thin` sweeps after the burn-in. When time is up, fewer are taken."""
-    tables = []
+    tables: list[np.ndarray] = []
     for number in range(1 - burn_in, count * thin + 1):
         sweep()
         report("imputation", burn_in + number, burn_in + count * thin)

@@ -39,12 +39,20 @@ def prune(
         weak = [one for one in deletions if known[one[0]] > alpha]
         if not weak:
             return arrows
-        (x, y, *_), turned = max(weak, key=lambda one: known[one[0]])
-        marks[x, y] = marks[y, x] = False
-        for other in turned:
-            marks[other, y] = False
-            marks[other, x] &= not marks[x, other]
-        # Only the knowledge can leave no such DAG. Then the edge is just taken out.
+        # Removals that share no column leave each other's tests as they are, and can go together.
+        touched: set[int] = set()
+        for number, (question, turned) in enumerate(sorted(weak, key=lambda one: -known[one[0]])):
+            x, y = question[:2]
+            is_plain = not (marks[y] & marks[:, y]).any()
+            if touched.isdisjoint(question) and (is_plain or not number):
+                marks[x, y] = marks[y, x] = False
+                for other in turned:
+                    marks[other, y] = False
+                    marks[other, x] &= not marks[x, other]
+                if not is_plain:
+                    break
+            touched.update(question, turned)
+        # If the knowledge or the other removals leave no such DAG, the edges are just taken out.
         if (pruned := extension(marks)) is None:
             pruned = arrows & (marks | marks.T)
         arrows = pruned

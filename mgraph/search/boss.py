@@ -145,8 +145,8 @@ class Boss:
     ) -> Ordering:
         """Move each column in turn to its best place, until no move helps.
 
-        Close to a `settled` optimum, only the columns in or beside a change need to be tried. A climb
-        that is not thorough tries only the two that are `held` in order.
+        Close to a `settled` optimum, only the columns in or beside a change need to be tried. A
+        climb that is not thorough tries only the two that are `held` in order.
         """
         try:
             families = self._idle.pop()
