@@ -33,6 +33,8 @@ NEARBY, ELSEWHERE = 4.0, 10.0
 """The χ² at which a further pair enters the model, with a common neighbour and without one."""
 CHAINED_SWEEPS = 2, 4
 BURN_IN, KEPT_SWEEPS = 5, 15
+MOST_DRAFTS = 5
+ROWS_PER_STRATUM = 20
 FEW_MISSING = 0.03
 """If no column lacks more than this share, a graph would add nothing to chained equations."""
 
@@ -53,12 +55,16 @@ def alternate(
         if max(map(len, nodes.holes.values())) <= FEW_MISSING * nodes.rows:
             return _without_a_graph(chain, learner.allowed, m), draft
         draws = _without_a_graph(chain, learner.allowed, 2)
-        for count, thin in [(2, 2), (m, max(1, KEPT_SWEEPS // m))]:
+        for number in range(1, MOST_DRAFTS + 1):
             if should_hurry():
                 break
-            draft = learner.draft(draws, draft)
+            last, draft = draft, learner.draft(draws, draft)
+            is_last = number == MOST_DRAFTS or (number > 1 and draft.agrees_with(last))
+            count, thin = (m, max(1, KEPT_SWEEPS // m)) if is_last else (2, 2)
             step = partial(chain.sweep, _families(learner, draft, chain.table()))
             draws = _tables(chain, step, BURN_IN, count, thin)
+            if is_last:
+                break
     return draws, draft
 
 
@@ -109,11 +115,15 @@ def _families(learner: Learner, draft: Learned, codes: np.ndarray) -> list[Famil
     evidence, is_curved = unexplained_evidence(nodes, arrows, codes)
     is_nearby = joined.astype(np.float32) @ joined > 0
     is_extra = evidence > np.where(is_nearby, NEARBY, ELSEWHERE)
-    is_extra &= learner.allowed & ~joined & (place[:, None] < place) & ~draft.is_tabular
+    is_extra &= learner.allowed & ~joined & (place[:, None] < place)
+    is_extra &= draft.is_tabular[:, None] >= draft.is_tabular
 
     def family_of(j: int) -> Family | None:
         parents, extras = np.flatnonzero(arrows[:, j]).tolist(), np.flatnonzero(is_extra[:, j])
         extras = extras[np.argsort(-evidence[extras, j], kind="stable")[:MOST_EXTRAS]].tolist()
+        if draft.is_tabular[j]:  # A table grows with the product of its parents' levels.
+            strata = np.cumprod([scales[a].closed for a in (*parents, *extras)], dtype=float)
+            extras = extras[: np.count_nonzero(strata[len(parents) :] < nodes.rows / ROWS_PER_STRATUM)]
         if nodes.holes.keys().isdisjoint([j, *parents, *extras]):
             return None
         cells = nodes.where_it_applies(j, codes)

@@ -57,12 +57,19 @@ class Learned:
     relevance: np.ndarray
     #: The arrows that a rival reverses. A draft has none.
     doubtful: np.ndarray
+    #: The pairs whose evidence is beyond doubt.
+    is_sure: np.ndarray
     score: GaussianScore | None = None
 
     @classmethod
     def empty(cls, size: int) -> "Learned":
         none = np.zeros((size, size), bool)
-        return cls(none, np.zeros(size, bool), np.zeros((size, size)), none)
+        return cls(none, np.zeros(size, bool), np.zeros((size, size)), none, none)
+
+    def agrees_with(self, other: "Learned") -> bool:
+        """Whether the two differ in weak edges and in directions alone."""
+        own, theirs = self.arrows | self.arrows.T, other.arrows | other.arrows.T
+        return not (own & ~theirs & self.is_sure | theirs & ~own & other.is_sure).any()
 
 
 class _Tables(NamedTuple):
@@ -103,7 +110,7 @@ class Learner:
         if tables := self._by_tables(draws, arrows, judged.penalty, information, search):
             is_tabular = tables.is_tabular
             arrows = np.where(is_tabular, tables.found.arrows, arrows)
-        return Learned(arrows, is_tabular, relevance, np.zeros_like(arrows), score)
+        return Learned(arrows, is_tabular, relevance, np.zeros_like(arrows), is_sure, score)
 
     def final(self, draws: Sequence[np.ndarray], draft: Learned) -> Learned:
         """The best graph for these completed tables, with the arrows that are in doubt."""
@@ -138,7 +145,7 @@ class Learner:
             arrows = np.where(is_tabular, tables.found.arrows, arrows)
             in_doubt = doubtful_arrows(tables.score, tables.constraints, tables.found, margins)
             doubtful = np.where(is_tabular, in_doubt, doubtful)
-        return Learned(arrows, is_tabular, relevance, doubtful, score)
+        return Learned(arrows, is_tabular, relevance, doubtful, draft.is_sure, score)
 
     def order_of(self, arrows: np.ndarray) -> np.ndarray:
         """An order that keeps to these arrows, and as far as it can to the tiers."""
