@@ -10,7 +10,7 @@ import mgraph
 from mgraph.families.nodes import Nodes
 from mgraph.families.penalty import gaussian_score, multinomial_score
 from mgraph.table.intake import take_in
-from mgraph.table.scale import Scale
+from mgraph.table.scale import scales_of
 
 STRATEGIES = ["listwise", "testwise", "permc", "drw", "mvpc", "impute"]
 
@@ -70,7 +70,7 @@ def assert_same(a, b):
 
 def nodes_of(data):
     """The columns of a table with no gates, in order of name, as the families see them."""
-    scales = [Scale.of(column) for column in take_in(data).usable]
+    scales = scales_of(take_in(data).usable)
     return Nodes(scales, np.ones((len(scales), len(data)), bool))
 
 

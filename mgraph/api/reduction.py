@@ -11,7 +11,6 @@ import networkx as nx
 import numpy as np
 
 from mgraph._runtime.notes import Note
-from mgraph._runtime.threads import in_parallel
 from mgraph.families.nodes import Nodes
 from mgraph.graph.knowledge import Constraints
 from mgraph.imputation.graph_chain import Indicator
@@ -21,7 +20,7 @@ from mgraph.report.wording import with_commas
 from mgraph.table.column import Column
 from mgraph.table.derived import as_factor, definitions, dummy_sets
 from mgraph.table.false_order import has_false_order
-from mgraph.table.scale import MOST_DUMMIES, Scale
+from mgraph.table.scale import MOST_DUMMIES, Scale, scales_of
 from mgraph.table.wide_labels import with_few_contrasts
 
 SPARSER = 0.8
@@ -54,7 +53,7 @@ class Reduction:
             one for one, column in offered.items() if column.profile.low < column.profile.high
         ]
         columns = [offered[one] for one in members]
-        scales = in_parallel(Scale.of, columns)
+        scales = scales_of(columns)
         coded = np.flatnonzero(has_false_order(columns, scales)).tolist()
         for j in coded:
             columns[j] = columns[j].but(kind="nominal")

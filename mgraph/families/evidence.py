@@ -78,6 +78,13 @@ class ObservedTest:
             ):
                 statistic = second.max()
 
+        # Deleting rows can tie x and y together. The imputed table undoes that, though its
+        # imputed cells overstate whatever is left.
+        applies = nodes.applies[x] & nodes.applies[y]
+        if 4 < statistic < rows / 2 and rows < 0.9 * applies.sum() and used is observed:
+            on_all_rows = self._find(x, y, given, Cells.where(self.codes, applies)).statistics
+            statistic = min(statistic, max(on_all_rows.max(), 0) * np.sqrt(rows / applies.sum()))
+
         scales = self.nodes.scales
         has_sign = not (scales[x].is_nominal or scales[y].is_nominal)
         sign = np.sign(found.correlation) * (has_sign and found.statistics[0] > statistic / 4)

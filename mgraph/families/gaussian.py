@@ -1,4 +1,7 @@
-"""The family of a number: a sum of terms plus normal noise, on the column's scale."""
+"""The family of a number: a sum of terms plus noise, on the column's scale.
+
+The noise is normal unless the residuals clearly show otherwise. It then has their own law.
+"""
 
 from collections.abc import Sequence
 
@@ -7,6 +10,7 @@ import numpy as np
 from mgraph.families.nodes import Cells
 from mgraph.families.protocol import PER_PARAMETER, PROPOSALS, Family, Proposal, Pull
 from mgraph.families.terms import Predictor, design, features, ridged
+from mgraph.stats.noise import Noise
 from mgraph.table.scale import Scale
 
 OVERSHOOT = 0.5
@@ -29,6 +33,7 @@ class Gaussian(Family):
         noise = response - slopes.astype(np.float32) @ matrix
         left = float(noise @ noise)
         self.variance = max(left / max(cells.count - len(matrix) / 2, 1), 1e-6)
+        self.noise = Noise.unless_normal(noise * self.variance**-0.5)
         self.score = -cells.count * np.log(self.variance) - PER_PARAMETER * len(matrix)
         if self.slopes is not None:
             slopes += OVERSHOOT * (slopes - self.slopes)
@@ -36,6 +41,8 @@ class Gaussian(Family):
 
     def log_likelihood(self, cells: Cells) -> np.ndarray:
         noise = self._points(cells) - self.predictor(cells)[0]
+        if self.noise:
+            return self.noise.log_density(noise * self.variance**-0.5)
         return noise * noise * (-0.5 / self.variance)
 
     def pull(self, parent: int, cells: Cells) -> Pull:
@@ -53,14 +60,17 @@ class Gaussian(Family):
         weight = np.float32(slope / (self.variance + 2 * bend)) * (
             cells[self.child] != self.scale.closed
         )
-        return Pull(float(slope) * weight, left * weight, not bend)
+        return Pull(float(slope) * weight, left * weight, not (bend or self.noise))
 
     def propose(
         self, cells: Cells, children: Sequence[Family], rng: np.random.Generator
     ) -> Proposal:
         """Draw from the normal law that the parents and the linear part of each child give."""
         precision, shift = 1 / self.variance, self.predictor(cells)[0, 0] / self.variance
-        others, guides = [], []
+        others: list[Family] = []
+        guides = []
+        if self.noise:  # The normal law then only guides, and the true one is weighed like a child.
+            others, guides = [self], [Pull(precision, shift, False)]
         for child in children:
             if pull := child.pull(self.child, cells):
                 precision, shift = precision + pull.precision, shift + pull.shift
@@ -71,13 +81,17 @@ class Gaussian(Family):
         drawn, grid = shift / precision + noise * precision**-0.5, self.scale.basis[0]
         places = (drawn - float(grid[0])) / float(grid[1] - grid[0]) + 0.5
         codes = places.clip(0, self.scale.closed - 1).astype(int)
+        # A proposal beyond the grid is refused, or such proposals would pile up at its ends.
+        is_inside = (places >= 0) & (places < self.scale.closed)
         if not others:
-            return Proposal(codes, 0.0, others)
+            return Proposal(np.where(is_inside, codes, cells[self.child]), 0.0, others)
         codes = np.vstack([cells[self.child], codes])
         # A guide was only an approximation, so its child's true likelihood takes its place.
         points = grid.astype(np.float32).take(codes)
         undone = sum(points * (pull.precision / 2 * points - pull.shift) for pull in guides)
-        return Proposal(codes, undone, others)
+        refused = np.pad(np.where(is_inside, np.float32(0), np.float32(-np.inf)), [(1, 0), (0, 0)])
+        return Proposal(codes, undone + refused, others)
 
     def _points(self, cells: Cells) -> np.ndarray:
-        return features(self.scale.basis[:1], cells[self.child])[0]
+        codes = cells[self.child]
+        return features(self.scale.basis[:1], codes.ravel()).reshape(codes.shape)

@@ -123,7 +123,9 @@ def _families(learner: Learner, draft: Learned, codes: np.ndarray) -> list[Famil
         extras = extras[np.argsort(-evidence[extras, j], kind="stable")[:MOST_EXTRAS]].tolist()
         if draft.is_tabular[j]:  # A table grows with the product of its parents' levels.
             strata = np.cumprod([scales[a].closed for a in (*parents, *extras)], dtype=float)
-            extras = extras[: np.count_nonzero(strata[len(parents) :] < nodes.rows / ROWS_PER_STRATUM)]
+            extras = extras[
+                : np.count_nonzero(strata[len(parents) :] < nodes.rows / ROWS_PER_STRATUM)
+            ]
         if nodes.holes.keys().isdisjoint([j, *parents, *extras]):
             return None
         cells = nodes.where_it_applies(j, codes)

@@ -1,26 +1,30 @@
 """The scale on which a column is modelled, and the features that stand for it there.
 
-A number that is skewed or has outliers is replaced by the normal score of its rank. Each cell is
-then stored as a code: a label's level, or a number's place on a fine grid. Any function of the
+A number that is skewed or has outliers may be replaced by the normal score of its rank. Each cell
+is then stored as a code: a label's level, or a number's place on a fine grid. Any function of the
 column, such as a fitted curve, is a short table in which the codes are looked up.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import special
 
+from mgraph._runtime.threads import in_parallel
 from mgraph.stats.splines import linear_spline, natural_spline, orthonormal
 from mgraph.table.column import Column
 
 GRID = 2048
 """Rounding to this many steps adds a few millionths to the variance of a number."""
-MARGIN = 1.0
+MARGIN = 0.5
 """Imputed numbers may lie this many standard deviations beyond the observed ones."""
 MOST_DUMMIES = 255
 """Beyond this many levels, the rarest labels share a dummy."""
 CLASSES = 12
 """A number with heaps is drawn as one of this many classes, and then as a value in its class."""
+CLEAR, WILD = 30.0, 12.0
+"""The χ² of a correlation that is no chance, and the z-score of a value that no line should see."""
 HEAP = 0.15
 """No normal law fits a number that has this share of its cells at one value."""
 
@@ -49,8 +53,8 @@ class Scale:
         return len(self.values)
 
     @classmethod
-    def of(cls, column: Column) -> "Scale":
-        """Choose the scale from the observed cells."""
+    def of(cls, column: Column, is_ranked: bool = False) -> "Scale":
+        """The column's scale, on which a number `is_ranked` or is only standardised."""
         observed = column.observed
         codes = np.full(len(observed), -1)
         if column.is_discrete:
@@ -58,7 +62,7 @@ class Scale:
             points = np.empty(len(values))
             points[codes[observed]] = normal_scores(column)
         else:
-            scores = _standardised(column) if is_near_normal(column) else normal_scores(column)
+            scores = normal_scores(column) if is_ranked else _standardised(column)
             points = np.linspace(scores.min() - MARGIN, scores.max() + MARGIN, GRID)
             codes[observed] = np.rint((scores - points[0]) / (points[1] - points[0]))
             ends = column.values[column.order]
@@ -101,6 +105,33 @@ class Scale:
         return np.pad(ramps - ramps[:, seen].mean(axis=1, keepdims=True), [(0, 0), (0, 1)])
 
 
+def scales_of(columns: Sequence[Column]) -> list[Scale]:
+    """Rank each number that is far from normal, unless it is straighter as it is.
+
+    A sum of skewed noises is skewed too, and there ranks would bend relations that were lines.
+    """
+    is_ranked = np.array([not (c.is_discrete or is_near_normal(c)) for c in columns])
+    if is_ranked.any():
+        # Each column as it is, and then each by its ranks. Missing cells are 0.
+        both = np.zeros((2, len(columns), len(columns[0].values)), np.float32)
+        for j, column in enumerate(columns):
+            if column.kind != "nominal":
+                ranks = normal_scores(column)
+                both[:, j, column.observed] = (
+                    _standardised(column),
+                    (ranks - ranks.mean()) / ranks.std(),
+                )
+        observed = np.array([column.observed for column in columns], np.float32)
+        overlap = np.maximum(observed @ observed.T, 1)
+        flat = both.reshape(-1, both.shape[2])
+        # The χ² of each correlation, with whichever form of the other column suits it better.
+        gains = ((flat @ flat.T).reshape(2, len(columns), 2, -1) ** 2).max(axis=2) / overlap
+        is_clear = (gains.max(axis=0) > CLEAR) & ~np.eye(len(columns), dtype=bool)
+        as_it_is, by_ranks = (gains * is_clear).sum(axis=2)
+        is_ranked &= (as_it_is <= by_ranks) | (np.abs(both[0]).max(axis=1) > WILD)
+    return in_parallel(lambda j: Scale.of(columns[j], is_ranked[j]), range(len(columns)))
+
+
 def curve_size(rows: int) -> int:
     """The degrees of freedom of a curve. The best number grows as the fifth root of the rows."""
     return max(2, round(0.65 * rows**0.2))
@@ -139,7 +170,10 @@ def _curves(points: np.ndarray, shares: np.ndarray, rows: int) -> np.ndarray:
         beside = np.searchsorted(occurring, points[shares >= HEAP])[:, None] + [-1, 1]
         knots = np.union1d(knots, occurring[beside.clip(0, len(occurring) - 1)])
     spline = natural_spline(points, np.linspace(low, high, size + 1))
-    return orthonormal(np.vstack([spline, linear_spline(points, knots)]), shares)
+    basis = orthonormal(np.vstack([spline, linear_spline(points, knots)]), shares)
+    # No observed cell holds a bend in check beyond the data, so there it stays level.
+    basis[1:] = basis[1:, np.arange(len(points)).clip(*np.flatnonzero(shares)[[0, -1]])]
+    return basis
 
 
 def _classes(shares: np.ndarray) -> np.ndarray:
