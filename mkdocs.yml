@@ -44,6 +44,7 @@ nav:
       - audit.md
   - Discovery:
       - discover.md
+      - model.md
       - fci.md
       - missing.md
       - tests.md

@@ -72,7 +72,7 @@ def discover(
     max_depth : int, optional
         The largest conditioning set of PC and FCI.
     restarts : int, optional
-        The number of BOSS's random starts, 20 by default.
+        The number of BOSS's random starts. By default it is 20, or fewer on a large dense graph.
     time_limit : float, optional
         Seconds, after which the result so far is returned as partial.
     knowledge : Knowledge, optional

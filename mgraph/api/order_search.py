@@ -27,6 +27,7 @@ from mgraph.search.boss import DEFAULT_RESTARTS
 from mgraph.search.classes import add_colliders
 from mgraph.search.outcome import Outcome
 from mgraph.search.skeleton import Skeleton
+from mgraph.table.limits import check_model_size
 
 ALPHA = 0.01
 """The level at which the data dispute a required edge."""
@@ -38,6 +39,9 @@ def search_by_score(plan: Plan, problem: Problem, constraints: Constraints) -> S
     reduction = Reduction.of(problem, constraints)
     nodes, notes = reduction.nodes, [*reduction.notes]
     strategy = cast(MultipleImputation, plan.strategy)  # The plan gives BOSS no other.
+    check_model_size(
+        int(nodes.curves.sum()), len(nodes), nodes.rows, strategy.m * bool(nodes.holes)
+    )
     is_shifted = bool(strategy.imputer and hasattr(strategy.imputer.imputer, "shift"))
     learner = Learner(
         nodes, reduction.constraints, reduction.allowed, plan.restarts, plan.seed, is_shifted

@@ -36,12 +36,12 @@ class Search:
     imputer: ImputerName = "auto"
     option: ImputerOptions = None
     m: Annotated[
-        int | None, Option("--m", "-m", help="The number of imputations.  [default: 20]")
+        int | None, Option("--m", "-m", help="The number of imputations.  [default: up to 20]")
     ] = None
     alpha: Annotated[float | None, Option(help="The level of the tests.  [default: 0.01]")] = None
     colliders: Annotated[str, Option(help="max-p, sepset, conservative or majority.")] = "max-p"
     max_depth: Annotated[int | None, Option(help="The largest conditioning set.")] = None
-    restarts: Annotated[int | None, Option(help="Starts for boss.  [default: 20]")] = None
+    restarts: Annotated[int | None, Option(help="Starts for boss.  [default: up to 20]")] = None
     time_limit: Annotated[float | None, Option(help="Seconds, then a partial result.")] = None
     seed: Seed = 0
     n_jobs: Jobs = None

@@ -37,6 +37,12 @@ def check_size(columns: Sequence[Column]) -> None:
     check_memory(needed, "Use fewer rows or columns.")
 
 
+def check_model_size(features: int, columns: int, rows: int, m: int) -> None:
+    """Refuse a default search whose features, correlations and `m` tables would not fit."""
+    needed = 24 * features * (rows + 2 * features) + 8 * columns * rows * (m + 3)
+    check_memory(needed, "Use search='pc', or fewer rows or columns.")
+
+
 def check_imputation_size(columns: Sequence[Column], m: int = 0, bytes_per_table: int = 0) -> None:
     """Refuse to impute if the working copies, and any `m` tables to be kept, would not fit."""
     cells = sum(column.width * len(column.values) for column in columns)

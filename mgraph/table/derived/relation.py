@@ -152,11 +152,11 @@ class Relation:
             rest = [i for i in np.argsort(members) if i != k]
             rule = Formula(-natural[rest] / natural[k], offset / natural[k], sample.in_logs)
             if sample.in_logs:
-                rule = replace(
-                    rule, sign=-1 if np.nanmean(np.sign(rule(raw[rest]) * raw[k])) < 0 else 1
-                )
+                agreement = np.nanmean(np.sign(rule(raw[rest])) * np.sign(raw[k]))
+                rule = replace(rule, sign=-1 if agreement < 0 else 1)
                 # Logs say nothing of signs and zeros: x² does not determine x.
-                if np.mean(np.abs(rule(raw[rest]) - raw[k]) <= raw[k].std() / 2) < 1 - 2 * MISTYPED:
+                spread = np.ptp(raw[k]) * (raw[k] / np.ptp(raw[k])).std()  # Squares could overflow.
+                if np.mean(np.abs(rule(raw[rest]) - raw[k]) <= spread / 2) < 1 - 2 * MISTYPED:
                     continue
             slack = abs(self.weights[k]) * sample.slack(member)[self.rows[self.is_trusted]]
             is_rounded = (
