@@ -19,7 +19,7 @@ from mgraph.api.plan import Options
 from mgraph.independence.questions import padded
 from mgraph.independence.registry import check_kinds
 from mgraph.io.frames import as_frame
-from mgraph.table.copies import without_copies
+from mgraph.table.design_columns import DesignColumns
 from mgraph.table.intake import take_in
 from mgraph.table.table import Table
 
@@ -47,6 +47,9 @@ def ci_test(
     imputer: Any = "auto",
     m: int | None = None,
     kinds: Mapping[Name, str] | None = None,
+    weights: Name | None = None,
+    strata: Name | None = None,
+    clusters: Name | None = None,
     seed: int = 0,
 ) -> CIResult:
     """Test whether x and y are independent, given some other columns.
@@ -72,6 +75,9 @@ def ci_test(
     kinds : mapping, optional
         For any column whose kind should not be guessed: "continuous", "binary", "ordinal" or
         "nominal".
+    weights, strata, clusters : str or int, optional
+        The columns that hold a survey's design, which are then not variables. A weight of 0 marks
+        a row outside the domain. Clusters are read within strata.
     seed : int, default 0
         The seed of any random draws.
 
@@ -82,7 +88,7 @@ def ci_test(
         used, `n`; and what they are worth, `effective_n`.
     """
     options = Options("pc", missing, test, imputer, m=m, seed=seed)
-    frame = without_copies(as_frame(data, kinds))
+    frame = as_frame(data, kinds)
     names = [x, y, *as_list(() if given is None else given)]
     if isinstance(data, np.ndarray | list):
         by_position = dict(enumerate(frame.columns))
@@ -90,6 +96,9 @@ def ci_test(
     check_known("column", [*names, *(kinds or ())], dict.fromkeys(frame.columns))
     if len(set(names)) < len(names):
         raise MGraphError(f"{max(names, key=names.count)!r} stands twice among x, y and given.")
+    frame, design = DesignColumns(weights, strata, clusters).split(
+        frame, {*names, *(kinds or ())}, options.ci_test.takes_clusters
+    )
     if missing == "testwise":  # The other columns play no part, so they need not be read.
         frame = frame.take([frame.columns.get_loc(name) for name in names], axis="columns")
         kinds = {name: kind for name, kind in (kinds or {}).items() if name in names}
@@ -98,7 +107,7 @@ def ci_test(
         intake = take_in(frame, kinds, names, options.ci_test.needs_levels)
         if not intake.set_aside.keys().isdisjoint(names):
             return CIResult(math.nan, math.nan, len(frame[names].dropna()), 0.0)
-        table = intake.table()
+        table = intake.table(design)
         question = padded([[table.names.index(name) for name in names]])
         check_kinds(options.ci_test, Table([table.columns[index] for index in question[0]]))
         plan = options.plan(table)

@@ -18,8 +18,8 @@ from mgraph.io.frames import as_frame
 from mgraph.missingness.causes import find_causes, follow_ups
 from mgraph.missingness.strategies.protocol import Problem
 from mgraph.result.result import Result
-from mgraph.table.copies import without_copies
 from mgraph.table.derived import find_derivations
+from mgraph.table.design_columns import DesignColumns
 from mgraph.table.gates import find_gates
 from mgraph.table.intake import take_in
 
@@ -40,6 +40,9 @@ def discover(
     time_limit: float | None = None,
     knowledge: Knowledge | None = None,
     kinds: Mapping[Name, str] | None = None,
+    weights: Name | None = None,
+    strata: Name | None = None,
+    clusters: Name | None = None,
     sample_size: int | None = None,
     seed: int = 0,
     n_jobs: int | None = None,
@@ -80,6 +83,9 @@ def discover(
     kinds : mapping, optional
         For any column whose kind should not be guessed: "continuous", "binary", "ordinal" or
         "nominal".
+    weights, strata, clusters : str or int, optional
+        The columns that hold a survey's design, which are then not variables. A weight of 0 marks
+        a row outside the domain. Clusters are read within strata.
     sample_size : int, optional
         The number of observations, if `data` is a covariance or correlation matrix.
     seed : int, default 0
@@ -114,10 +120,13 @@ def discover(
         knowledge, seed,
     )  # fmt: skip
     with threads(n_jobs), reporting(progress), deadline(time_limit or math.inf) as overall:
-        frame = without_copies(as_frame(data, kinds, sample_size))
+        frame = as_frame(data, kinds, sample_size)
         knowledge.check_names(frame.columns)
+        frame, design = DesignColumns(weights, strata, clusters).split(
+            frame, {*knowledge.names, *(kinds or ())}, options.ci_test.takes_clusters
+        )
         intake = take_in(frame, kinds, knowledge.names, options.ci_test.needs_levels)
-        table = intake.table()
+        table = intake.table(design)
         check_kinds(options.ci_test, table)
         derivations, gates = find_derivations(table), find_gates(table)
         plan = options.plan(table, follow_ups(table, gates))

@@ -160,6 +160,7 @@ class Findings:
     def _options(self) -> dict[str, Any]:
         plan = self.plan
         options = {"search": plan.search, **plan.strategy.options(), **self.searched.options}
+        options |= self.table.design.names if self.table.design else {}
         return options | {"seed": plan.seed, "time_limit": plan.time_limit}
 
     def _routine_notes(self) -> Iterator[Note]:

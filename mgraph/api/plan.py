@@ -30,6 +30,7 @@ from mgraph.missingness.strategies.pooling import DEFAULT_M, MultipleImputation
 from mgraph.missingness.strategies.protocol import Strategy
 from mgraph.missingness.strategies.registry import STRATEGIES
 from mgraph.search.colliders import RULES
+from mgraph.table.design import Design
 from mgraph.table.table import Table
 
 SEARCHES = ("auto", "pc", "fci", "boss")
@@ -107,6 +108,7 @@ class Options:
 
     def plan(self, table: Table, follow_ups: Sequence[Name] = ()) -> Plan:
         """Settle the search and the strategy. `follow_ups` apply only to a subgroup of the rows."""
+        self._check_design(table.design)
         search, reason = self._search_asked_for()
         missing = self._missing_asked_for()
         search = "boss" if search == "auto" else search
@@ -140,6 +142,21 @@ class Options:
             batch=self.ci_test.batch or int(np.clip(4e8 / table.rows / passes, 200, 40_000)),
             notes=tuple(notes),
         )
+
+    def _check_design(self, design: Design | None) -> None:
+        test = self.ci_test
+        if design is None or test.is_oracle:
+            return
+        if design.is_clustered and not test.takes_clusters:
+            raise MGraphError(
+                f"The test {test.name!r} takes rows as independent, so it cannot allow for "
+                "clusters. Use the test 'auto'."
+            )
+        if design.is_weighted and not test.takes_weights:
+            raise MGraphError(
+                f"The test {test.name!r} takes no weights, which the design needs. "
+                "Give it a `weights` parameter, or use the test 'auto'."
+            )
 
     def _option_for_tests(self) -> str | None:
         """The first given option that only PC and FCI can use."""

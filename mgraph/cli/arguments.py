@@ -22,6 +22,9 @@ ImputerOptions = Annotated[
     Texts, Option("--option", metavar="NAME=VALUE", help="An option of the imputer. Repeatable.")
 ]
 Seed = Annotated[int, Option(help="The seed of any random draws.")]
+Weights = Annotated[str | None, Option(metavar="COLUMN", help="The sampling weights.")]
+Strata = Annotated[str | None, Option(metavar="COLUMN", help="The sampling strata.")]
+Clusters = Annotated[str | None, Option(metavar="COLUMN", help="The clusters, within strata.")]
 Progress = Annotated[bool, Option(help="Show progress on long runs.")]
 Jobs = Annotated[int | None, Option("--n-jobs", help="Cores to use.  [default: all cores]")]
 

@@ -43,6 +43,9 @@ class Search:
     max_depth: Annotated[int | None, Option(help="The largest conditioning set.")] = None
     restarts: Annotated[int | None, Option(help="Starts for boss.  [default: 20]")] = None
     time_limit: Annotated[float | None, Option(help="Seconds, then a partial result.")] = None
+    weights: arguments.Weights = None
+    strata: arguments.Strata = None
+    clusters: arguments.Clusters = None
     seed: Seed = 0
     n_jobs: Jobs = None
     progress: Progress = True

@@ -88,6 +88,8 @@ class BaseTest:
     #: The most questions to ask at once. None leaves that to the size of the table.
     batch: int | None = None
     max_rows: float = math.inf
+    #: Whether its variances allow for the clusters of `table.design`.
+    takes_clusters = False
     #: Whether `answer_pooled` works.
     can_pool = False
     #: Whether it needs discrete columns, so that whole numbers should be read as levels.

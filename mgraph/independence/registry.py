@@ -40,7 +40,7 @@ class AutoTest(BaseTest):
 
     name = "auto"
     kinds = frozenset(KINDS)
-    takes_weights = can_pool = is_automatic = True
+    takes_weights = takes_clusters = can_pool = is_automatic = True
     from_moments = GaussianTest("auto", kinds, uses_fisher_z=True)
 
     def _route(

@@ -33,7 +33,7 @@ def with_shapes(table: Table) -> Table:
         _ranked(column) if _needs_ranks(column, table.features[start]) else column
         for column, start in zip(table.columns, table.feature_starts, strict=False)
     ]
-    lines = table if columns == table.columns else Table(columns)
+    lines = table if columns == table.columns else Table(columns, table.design)
     shaped = {
         j: _with_all_labels(column)
         for j, column in enumerate(columns)
@@ -49,7 +49,7 @@ def with_shapes(table: Table) -> Table:
     if columns == lines.columns:
         return lines
     check_size(columns)
-    return Table(columns)
+    return Table(columns, table.design)
 
 
 def shape_notes(table: Table) -> Iterator[Note]:

@@ -19,6 +19,7 @@ from mgraph.table.column import KINDS
 _OPTIONS: dict[str, Any] = {
     **dict.fromkeys(["search", "missing", "test", "score", "imputer"], str),
     **dict.fromkeys(["seed", "m", "restarts", "resamples"], int),
+    **dict.fromkeys(["weights", "strata", "clusters"], Name),
     "alpha": float,
     "max_depth": int | None,
 }

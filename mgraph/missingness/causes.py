@@ -111,7 +111,10 @@ def find_causes(
 
     extended = table
     if indicators:
-        extended = Table([*map(_with_curvature, table.sampled_columns), *indicators.values()])
+        extended = Table(
+            [*map(_with_curvature, table.sampled_columns), *indicators.values()],
+            table.sampled_design,
+        )
     is_gated_by = np.zeros((len(extended), len(extended)), bool)
     for mask, mechanism in mechanisms.items():
         if mechanism.gates:
@@ -178,7 +181,7 @@ def _given_splines(table: Table, involved: np.ndarray) -> Ask:
     they pass for causes too. Splines are slow, so only the few candidates that remain get them.
     """
     columns = [table.columns[index] for index in involved]
-    ask = testwise(Table([*columns, *map(as_spline, columns)]), AUTO)
+    ask = testwise(Table([*columns, *map(as_spline, columns)], table.design), AUTO)
 
     def ask_again(questions: np.ndarray) -> np.ndarray:
         places = np.searchsorted(involved, questions).astype(np.int32)

@@ -12,6 +12,7 @@ from mgraph._runtime.errors import MGraphError, Name, check_known
 from mgraph._runtime.notes import Note
 from mgraph.table.cells.reader import merged
 from mgraph.table.column import MAX_DUMMIES, Column
+from mgraph.table.design import Design
 from mgraph.table.identifiers import reason_to_set_aside
 from mgraph.table.kinds import as_column
 from mgraph.table.limits import check_size
@@ -38,13 +39,13 @@ class Intake:
     recodings: dict[Name, Name]
     notes: list[Note]
 
-    def table(self) -> Table:
+    def table(self, design: Design | None = None) -> Table:
         if len(self.usable) < 2:
             reasons = [f"{name!r} is {reason}" for name, reason in self.set_aside.items()]
             found = [f"{column.name!r} is usable" for column in self.usable] + reasons[:10]
             raise MGraphError(f"Two usable columns are needed: {', '.join(found) or 'none given'}.")
         check_size(self.usable)
-        return Table(self.usable)
+        return Table(self.usable, design)
 
 
 def take_in(

@@ -11,6 +11,7 @@ from mgraph.stats.moments import (
     PairMoments,
 )
 from mgraph.table.column import Column
+from mgraph.table.design import Design
 
 SAMPLED_ROWS = 60_000
 """A table with over twice this many rows is sampled when causes of missingness are sought.
@@ -23,7 +24,9 @@ BLOCK_CELLS = 2**16
 class Table:
     """The usable columns, with their masks of observed rows and their shared moments."""
 
-    def __init__(self, columns: Sequence[Column]) -> None:
+    def __init__(self, columns: Sequence[Column], design: Design | None = None) -> None:
+        #: How the rows were sampled. None means independently, with equal weights.
+        self.design = design
         self.columns = list(columns)
         self.names = [column.name for column in columns]
         self.rows = len(columns[0].values)
@@ -54,6 +57,10 @@ class Table:
     def sampled_columns(self) -> list[Column]:
         """The columns of a very long table on a sample of its rows; else the columns themselves."""
         return [column.on_rows(self.sampled_rows) for column in self.columns]
+
+    @cached_property
+    def sampled_design(self) -> Design | None:
+        return self.design.on_rows(self.sampled_rows) if self.design else None
 
     @cached_property
     def complete_rows(self) -> int:

@@ -86,7 +86,7 @@ class Correction:
         corrected = Samples(needed, factors, self._weights)
         for j, _ in compress(pairs, is_bent_by_selection(self.table, padded(pairs), corrected)):
             columns[j] = columns[j].straightened()
-        return self.table if columns == self.table.columns else Table(columns)
+        return self.table if columns == self.table.columns else Table(columns, self.table.design)
 
     def _closure(self, columns: Iterable[int], among: set[int] | None = None) -> set[int]:
         """The masks with causes: those of `columns`, those of their causes, and so on."""

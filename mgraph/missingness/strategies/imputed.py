@@ -49,7 +49,7 @@ class Imputed:
             columns[j] = replace(columns[j], values=completed)
         #: The first completed table, whose only missing cells are behind a gate. Its features
         #: and products are overwritten by each imputation in turn.
-        self.table = Table(columns) if self._holes else original
+        self.table = Table(columns, original.design) if self._holes else original
         if test:
             self.table = test.prepare(self.table)
         starts = self.table.feature_starts

@@ -82,7 +82,7 @@ class Linearity:
         self._bends_at = {cause: len(table) + i for i, cause in enumerate(causes)}
         columns = [column.straightened() for column in table.sampled_columns]
         bends = [columns[cause].but(basis=Basis(2, Column.bends)) for cause in causes]
-        self._ask = testwise(Table([*columns, *bends]), test)
+        self._ask = testwise(Table([*columns, *bends], table.sampled_design), test)
 
     def holds(self, questions: np.ndarray) -> np.ndarray:
         """For rows of (column, cause, given…), in which the cause is among the given."""
