@@ -7,10 +7,12 @@ import numpy as np
 from mgraph._runtime.errors import MGraphError, is_auto
 from mgraph._runtime.notes import Note, as_notes
 from mgraph.graph.missingness_graph import MGraph
+from mgraph.imputation.design_predictors import design_predictors
 from mgraph.imputation.protocol import IncompleteTable, Variable
 from mgraph.imputation.registry import Named, resolve
 from mgraph.imputation.scikit import ScikitImputer
 from mgraph.table.column import Column
+from mgraph.table.design import Design
 from mgraph.table.limits import check_imputation_size
 
 DEFAULT_IMPUTER = "selection"
@@ -56,6 +58,7 @@ def draw_cells(
     seed: int,
     mgraph: MGraph | None,
     notes: list[Note],
+    design: Design | None = None,
 ) -> Iterator[list[np.ndarray]]:
     """For each imputation, the values of each column's missing cells. `notes` is added to."""
     for_imputer, for_sparse = np.random.default_rng(seed).spawn(2)
@@ -72,6 +75,11 @@ def draw_cells(
         if column not in modelled and not column.is_complete
     ]
     check_imputation_size(modelled)
+    if design and (added := design_predictors(design, modelled)):
+        modelled += added
+        if mgraph:
+            nodes = [*mgraph.variables, *(column.name for column in added)]
+            mgraph = MGraph(missingness=mgraph.missingness, nodes=nodes)
     table = as_incomplete_table(modelled) if modelled else None
     draws = None
     if table is not None and np.isnan(table.values).any():

@@ -57,7 +57,7 @@ class FunctionTest(BaseTest):
         self.takes_weights = "weights" in signature.parameters
 
     def answer(self, table: Table, questions: np.ndarray, samples: Samples) -> np.ndarray:
-        answers = untestable(len(questions))
+        answers, samples = untestable(len(questions)), samples.under(table.design)
         for place, (answer, question) in enumerate(zip(answers, questions, strict=True)):
             rows, weights = rows_and_weights(table, samples[place : place + 1])
             columns = [table.columns[index] for index in question if index >= 0]

@@ -14,11 +14,13 @@ from scipy import special
 
 from mgraph._runtime.kernels import kernel, leaf
 from mgraph.independence.curves import best_of_views
+from mgraph.independence.design_effects import linearised
 from mgraph.independence.moments import CHUNK_CELLS, features_of, for_each_chunk, moments_of
 from mgraph.independence.pooling import pooled_answers
 from mgraph.independence.protocol import BaseTest, Imputations
 from mgraph.independence.questions import ANSWER, Samples, excess, untestable
 from mgraph.stats.cholesky import NO_COLUMN, SINGULAR, cholesky
+from mgraph.stats.linearisation import Linearised, tail
 from mgraph.stats.moments import Moments
 from mgraph.stats.rows import fingerprints
 from mgraph.stats.rubin import Pooled, d4, rubin
@@ -32,7 +34,7 @@ class GaussianTest(BaseTest):
     kinds: frozenset[str]
     #: Whether two single numbers are judged by Fisher's z rather than the likelihood ratio.
     uses_fisher_z: bool
-    takes_weights = can_pool = True
+    takes_weights = takes_clusters = can_pool = True
 
     @property
     def from_moments(self) -> "GaussianTest":
@@ -46,8 +48,12 @@ class GaussianTest(BaseTest):
             own, asked = features.take(chunk, axis=0), questions.take(chunk, axis=0)
 
             def view(chosen: np.ndarray | slice, owners: np.ndarray) -> np.ndarray:
-                covariance, mean, rows, _ = (part[chosen] for part in moments)
+                covariance, mean, rows, _ = of_chosen = Moments(*(part[chosen] for part in moments))
                 size = rows
+                if table.design:
+                    sample = samples[chunk[chosen]]
+                    found = linearised(table, asked[chosen], sample, own[chosen], owners, of_chosen)
+                    return self._judge_by_design(of_chosen, owners, asked[chosen], found)
                 if samples.is_weighted:
                     sample = samples[chunk[chosen]]
                     size = effective_sizes(
@@ -62,6 +68,16 @@ class GaussianTest(BaseTest):
         for_each_chunk(table, features, samples, judge, by_pairs and not samples.is_weighted)
         return answers
 
+    def _judge_by_design(
+        self, moments: Moments, owners: np.ndarray, questions: np.ndarray, found: Linearised
+    ) -> np.ndarray:
+        """Wald's t for one slope of y on x, and Rao and Scott's F for several."""
+        answers, degrees = self.judge(moments.covariance, owners, questions, moments.rows, found.size)
+        ratio = np.where(np.isnan(answers["statistic"]), np.nan, found.ratio)
+        answers["p"] = tail(ratio, found.slopes, found)
+        answers["statistic"] = np.where(degrees, ratio * degrees, answers["sign"] * np.sqrt(ratio))
+        return answers
+
     def answer_pooled(
         self, imputed: Imputations, questions: np.ndarray, samples: Samples
     ) -> np.ndarray:
@@ -73,7 +89,7 @@ class GaussianTest(BaseTest):
         parts = 1 + imputed.m * features.size * features.shape[1] // (64 * CHUNK_CELLS)
         for part in np.array_split(order, parts):
             each = [moments_of(one, features[part], samples[part]) for one in imputed.tables()]
-            view = partial(self._judge_pooled, imputed, each, questions[part])
+            view = partial(self._judge_pooled, imputed, each, questions[part], samples[part], features[part])
             answers[part] = best_of_views(table, features[part], questions[part], view)
         return answers
 
@@ -82,21 +98,27 @@ class GaussianTest(BaseTest):
         imputed: Imputations,
         each: list[Moments],
         questions: np.ndarray,
+        samples: Samples,
+        features: np.ndarray,
         chosen: np.ndarray | slice,
         owners: np.ndarray,
     ) -> np.ndarray:
         """Answer the chosen questions from each imputation's moments."""
         asked, rows = questions[chosen], each[0].rows[chosen]
-        statistics, total = [], 0.0
+        statistics, total, size, found = [], 0.0, rows, None
+        if imputed.table.design:  # The table holds the last imputation, which speaks for them all.
+            last = Moments(*(part[chosen] for part in each[-1]))
+            found = linearised(imputed.table, asked, samples[chosen], features[chosen], owners, last)
+            size = found.size
         for moments in each:
             covariance = moments.covariance[chosen]
-            statistics.append(self.judge(covariance, owners, asked, rows, rows)[0]["statistic"])
+            statistics.append(self.judge(covariance, owners, asked, rows, size)[0]["statistic"])
             total += covariance
         means = np.array([moments.mean[chosen] for moments in each])
         shifts = (means - means.mean(axis=0)).transpose(1, 0, 2)
         together = (total + shifts.mT @ shifts) / len(each)
-        stacked, degrees = self.judge(together, owners, asked, rows, rows)
-        return _pool(np.array(statistics), stacked, degrees, imputed.most_rows(asked))
+        stacked, degrees = self.judge(together, owners, asked, rows, size)
+        return _pool(np.array(statistics), stacked, degrees, imputed.most_rows(asked), found)
 
     def judge(
         self,
@@ -123,7 +145,11 @@ class GaussianTest(BaseTest):
 
 
 def _pool(
-    each: np.ndarray, stacked: np.ndarray, degrees: np.ndarray, most_rows: np.ndarray
+    each: np.ndarray,
+    stacked: np.ndarray,
+    degrees: np.ndarray,
+    most_rows: np.ndarray,
+    by_design: Linearised | None,
 ) -> np.ndarray:
     """Combine each imputation's statistics with the answers on the stacked imputations."""
     untested = np.isnan(each).any(axis=0) | np.isnan(stacked["statistic"])
@@ -134,7 +160,8 @@ def _pool(
     # The square of a t statistic is an F statistic, so one formula judges both.
     pooled = Pooled(*np.where(by_z, z._replace(estimate=z.estimate**2), ratio))
     sign = np.where(by_z, np.nan_to_num(np.sign(z.estimate)), stacked["sign"])
-    answers = pooled_answers(pooled, degrees, rows, most_rows, sign)
+    size = np.where(untested, np.nan, stacked["size"])
+    answers = pooled_answers(pooled, degrees, rows, most_rows, sign, size, by_design)
     answers["statistic"][by_z] = (sign * np.sqrt(answers["statistic"]))[by_z]
     return answers
 

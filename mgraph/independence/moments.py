@@ -67,18 +67,22 @@ def for_each_chunk(
     count, width = features.shape
     order, work = np.arange(count), 20 * count * width**2
     keeps_all = not (len(table.incomplete) or samples.is_weighted)
+    if design := table.design:  # The caller's variances take a pass over the rows.
+        samples, by_pairs, work = samples.under(design), False, work + count * table.rows * width
     if not (keeps_all or by_pairs):
         masks = samples.masks(table)
         hashes = fingerprints(table.mask_bits, masks, samples.factors)
         order = np.argsort(hashes, kind="stable")
         work += len(_run_bounds(hashes[order])) * table.rows * width // 2
-    values, products = table.features, table.products
+    values, products = table.features, table.weighted_products
 
     def run(part: slice) -> None:
         chunk = order[part]
         moments = Moments.zeros(len(chunk), width)
         if keeps_all:
             from_totals(products, features[part], moments)
+            if design:
+                moments.rows[:], moments.size[:] = table.rows, table.rows / design.kish
         elif by_pairs:
             from_pairs(table.pair_moments, features[part], moments)
         else:

@@ -139,7 +139,7 @@ class PluginTest(BaseTest):
         self.max_rows = getattr(test, "max_rows", self.max_rows)
 
     def answer(self, table: Table, questions: np.ndarray, samples: Samples) -> np.ndarray:
-        return self.test.answer(table, questions, samples)
+        return self.test.answer(table, questions, samples.under(table.design))
 
     def with_seed(self, seed: int) -> BaseTest:
         return PluginTest(self.test.with_seed(seed)) if hasattr(self.test, "with_seed") else self

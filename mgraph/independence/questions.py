@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from mgraph.stats.rows import count_each
+from mgraph.table.design import Design
 from mgraph.table.table import Table
 
 ANSWER = np.dtype(
@@ -87,6 +88,15 @@ class Samples:
 
     def __getitem__(self, chosen: np.ndarray | slice) -> "Samples":
         return Samples(self.needed[chosen], self.factors[chosen], self.weights)
+
+    def under(self, design: Design | None) -> "Samples":
+        """The same samples, with the sampling weights as one more factor of each."""
+        if design is None or not design.is_weighted:
+            return self
+        used = np.unique(self.factors[self.factors >= 0])
+        factors = np.where(self.factors < 0, -1, 1 + np.searchsorted(used, self.factors))
+        weights = np.array([design.weights, *self.weights[used]], np.float32)
+        return Samples(self.needed, np.pad(factors, [(0, 0), (1, 0)]).astype(np.int32), weights)
 
     def masks(self, table: Table) -> np.ndarray:
         """For each question, the masks of `table` that its rows must pass."""

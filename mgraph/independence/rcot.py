@@ -63,7 +63,7 @@ class RCoT(BaseTest):
         return replace(self, seed=seed)
 
     def answer(self, table: Table, questions: np.ndarray, samples: Samples) -> np.ndarray:
-        answers = untestable(len(questions))
+        answers, samples = untestable(len(questions)), samples.under(table.design)
 
         def judge(index: int) -> None:
             columns = [table.columns[column] for column in questions[index] if column >= 0]

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from mgraph.missingness.strategies.registry import STRATEGIES
 from mgraph.report.methods import incomplete_columns
+from mgraph.report.sampling import design_assumption
 from mgraph.report.wording import determinations, listed
 from mgraph.result.result import Result
 
@@ -29,7 +30,7 @@ class Caveat(NamedTuple):
 
 def assumptions(result: Result) -> Iterator[str]:
     options = result.options
-    yield "The rows are independent draws from one population. Survey weights are not used."
+    yield design_assumption(result)
     yield "There are no feedback loops, and the variables are measured without error."
     yield "Faithfulness: every independence comes from the graph, not from effects that cancel."
     if options["search"] == "fci":

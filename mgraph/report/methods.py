@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from mgraph.missingness.strategies.confirmation import STRICTER
 from mgraph.missingness.strategies.registry import STRATEGIES
+from mgraph.report.sampling import design_methods
 from mgraph.report.wording import counted, listed, percent
 from mgraph.result.result import Result
 
@@ -54,7 +55,7 @@ _CORRECTIONS = {
 
 def methods_paragraph(result: Result) -> str:
     """The data, the search, the missing values, the limits and the software, with citations."""
-    parts = (_data, _search, _knowledge, _missing_values, _resampling, _limits, _software)
+    parts = (_data, _search, _knowledge, _missing_values, design_methods, _resampling, _limits, _software)
     return " ".join(sentence for part in parts for sentence in part(result))
 
 

@@ -4,6 +4,8 @@ REFERENCES = {
     "Andrews et al., 2023": "Andrews B, Ramsey J, Sanchez-Romero R, Camchong J, Kummerfeld E "
     "(2023). Fast scalable and accurate discovery of DAGs using the best order score search and "
     "grow shrink trees. Advances in Neural Information Processing Systems 36.",
+    "Binder, 1983": "Binder DA (1983). On the variances of asymptotically normal estimators from "
+    "complex surveys. International Statistical Review 51.",
     "Chan and Meng, 2022": "Chan KW, Meng XL (2022). Multiple improvements of multiple imputation "
     "likelihood ratio tests. Statistica Sinica 32.",
     "Chickering, 2002": "Chickering DM (2002). Optimal structure identification with greedy "
@@ -16,6 +18,8 @@ REFERENCES = {
     "the 14th Conference on Uncertainty in Artificial Intelligence.",
     "Kim et al., 2015": "Kim D, Kang S, Song J (2015). Classification analysis for unbalanced "
     "data. The Korean Journal of Applied Statistics 28.",
+    "Lumley and Scott, 2015": "Lumley T, Scott A (2015). AIC and BIC for modeling with complex "
+    "survey data. Journal of Survey Statistics and Methodology 3.",
     "Meek, 1995": "Meek C (1995). Causal inference and causal explanation with background "
     "knowledge. Proceedings of the 11th Conference on Uncertainty in Artificial Intelligence.",
     "Meinshausen and Bühlmann, 2010": "Meinshausen N, Bühlmann P (2010). Stability selection. "
@@ -27,6 +31,8 @@ REFERENCES = {
     "Ramsey et al., 2006": "Ramsey J, Spirtes P, Zhang J (2006). Adjacency-faithfulness and "
     "conservative causal inference. Proceedings of the 22nd Conference on Uncertainty in "
     "Artificial Intelligence.",
+    "Rao and Scott, 1984": "Rao JNK, Scott AJ (1984). On chi-squared tests for multiway "
+    "contingency tables with cell proportions estimated from survey data. Annals of Statistics 12.",
     "Rubin, 1987": "Rubin DB (1987). Multiple Imputation for Nonresponse in Surveys. Wiley.",
     "Son and An, 2022": "Son S, An H (2022). Performance comparison of imputation methods using "
     "machine learning techniques for ordinal missing data. Journal of Health Informatics and "

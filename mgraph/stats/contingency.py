@@ -33,7 +33,7 @@ def count_statistics(
     questions: np.ndarray,
     is_pearson: bool,
 ) -> np.ndarray:
-    """The fields of `Counts` for each question. Only a stack of one can take weights."""
+    """The fields of `Counts` for each question."""
     found = np.zeros((len(questions), 5))
     total_rows = len(codes) * codes.shape[2]
     most_cells = CELLS_PER_ROW * total_rows
@@ -68,9 +68,10 @@ def count_statistics(
         if factors.shape[1]:
             weigh(weights, factors[index], rows, row_weights)
             squares = np.zeros(len(cell_keys))
-            for i in range(len(rows)):
-                mass[keys[i]] += row_weights[i]
-                squares[keys[i]] += row_weights[i] ** 2
+            for start in range(0, len(keys), kept):
+                for i in range(kept):
+                    mass[keys[start + i]] += row_weights[i]
+                    squares[keys[start + i]] += row_weights[i] ** 2
         else:
             tally(keys, mass)
         x_levels, y_levels = levels[question[0]], levels[question[1]]

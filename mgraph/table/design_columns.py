@@ -44,18 +44,24 @@ class DesignColumns:
 
         `nodes` are columns that the caller wants in the graph. Notes travel in the frame's `attrs`.
         """
-        self.check(frame, nodes)
         if self.clusters is None:  # Copies within a cluster already count as one.
             frame = without_copies(frame)
+        return self.domain(frame, nodes, finds_clusters)[:2]
+
+    def domain(
+        self, frame: pd.DataFrame, nodes: Collection[Name] = (), finds_clusters: bool = True
+    ) -> tuple[pd.DataFrame, Design | None, np.ndarray]:
+        """As `split`, but with any copied rows, and with a mark for the rows that were kept."""
+        self.check(frame, nodes)
         settled, notes = self.with_repeated_ids(frame, nodes, finds_clusters)
         if not (settled.names or notes):
-            return frame, None
+            return frame, None, np.ones(len(frame), bool)
         design, in_domain = settled.read(frame, notes)
         kept = frame.drop(columns=[*settled.names.values()]).loc[in_domain]
         carried = frame.attrs.get(ATTRS, {})
         records = [*carried.get("notes", ()), *map(as_record, notes)]
         kept.attrs = {**frame.attrs, ATTRS: {**carried, "notes": records}}
-        return kept, design
+        return kept, design, in_domain
 
     def check(self, frame: pd.DataFrame, nodes: Collection[Name] = ()) -> None:
         for role, name in self.names.items():
@@ -116,6 +122,18 @@ class DesignColumns:
         design = replace(whole.on_rows(in_domain[placed]), names=self.names)
         notes += _notes(design)
         return design, in_domain
+
+
+def put_back(domain: pd.DataFrame, whole: pd.DataFrame, in_domain: np.ndarray) -> pd.DataFrame:
+    """The `whole` table, with the cells of its domain in place of its own."""
+    if domain.shape == whole.shape:
+        return domain
+    stacked = domain if in_domain.all() else pd.concat([domain, whole.loc[~in_domain, domain.columns]])
+    places = np.argsort(np.argsort(~in_domain, kind="stable"))
+    restored = whole.copy()
+    for name, cells in stacked.iloc[places].items():
+        restored[name] = cells
+    return restored
 
 
 def _repeated_ids(frame: pd.DataFrame, stated: Collection[Name]) -> Iterator[tuple[Name, int]]:

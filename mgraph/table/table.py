@@ -113,6 +113,17 @@ class Table:
         return gram(self.features)
 
     @cached_property
+    def weighted_products(self) -> np.ndarray:
+        """As `products`, with each row counting by its sampling weight."""
+        return self.fresh_products() if self.design and self.design.is_weighted else self.products
+
+    def fresh_products(self) -> np.ndarray:
+        """The weighted products of the features as they are now, which imputation changes."""
+        if self.design and self.design.is_weighted:
+            return gram(self.features * np.sqrt(self.design.weights))
+        return gram(self.features)
+
+    @cached_property
     def pair_moments(self) -> PairMoments:
         """The moments of every pair of features at once, as matrix products."""
         rows, sums = self._mask_overlap, np.zeros((2, len(self.products), len(self.masks)))

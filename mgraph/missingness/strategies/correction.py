@@ -195,6 +195,7 @@ class Correction:
                     [self.table.columns[cause] for cause in sorted(causes)],
                     np.logical_and.reduce(self.table.masks[[*group]]),
                     np.all([self.mechanisms[mask].applies for mask in group], axis=0),
+                    self.table.design,
                 )
             factors.append(self._factor_of[key])
         return factors

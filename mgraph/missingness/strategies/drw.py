@@ -10,6 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from mgraph.table.column import Column
+from mgraph.table.design import Design
 
 GRID = {1: 128, 2: 32, 3: 12}
 """Grid points on each continuous axis, by the number of such axes."""
@@ -19,9 +20,12 @@ SWEEPS = 3
 
 
 def density_ratio(
-    causes: Sequence[Column], observed: np.ndarray, applies: np.ndarray
+    causes: Sequence[Column], observed: np.ndarray, applies: np.ndarray, design: Design | None = None
 ) -> np.ndarray:
-    """A weight for each row: 0 unless it is `observed` and holds every cause."""
+    """A weight for each row: 0 unless it is `observed` and holds every cause.
+
+    Under a `design`, both densities are the population's. The sampling weight is not included.
+    """
     rows = np.flatnonzero(np.all([applies, *(cause.observed for cause in causes)], axis=0))
     kept = observed[rows]
     weights = np.zeros(len(observed))
@@ -34,10 +38,11 @@ def density_ratio(
     if len(causes) > 1 and axes <= max(GRID) and strata * 4**axes * ROWS_PER_CELL <= kept.sum():
         views.append(list(causes))
 
-    grids = [_Grid(view, rows, kept) for view in views]
+    mass = design.weights[rows] if design else np.ones(len(rows))
+    grids = [_Grid(view, rows, kept, mass) for view in views]
     ratio = np.ones(kept.sum())
     for grid in grids * SWEEPS:
-        ratio *= grid.remaining_ratio(ratio)
+        ratio *= grid.remaining_ratio(ratio * mass[kept])
     weights[rows[kept]] = ratio / ratio.mean()
     return weights
 
@@ -45,7 +50,7 @@ def density_ratio(
 class _Grid:
     """A kernel density estimate of some causes, binned on a grid."""
 
-    def __init__(self, causes: Sequence[Column], rows: np.ndarray, kept: np.ndarray) -> None:
+    def __init__(self, causes: Sequence[Column], rows: np.ndarray, kept: np.ndarray, mass: np.ndarray) -> None:
         self.smooth_axes = [axis for axis, cause in enumerate(causes) if not cause.is_discrete]
         points = GRID.get(len(self.smooth_axes), 1)
         self.shape = [cause.level_count if cause.is_discrete else points for cause in causes]
@@ -64,9 +69,9 @@ class _Grid:
         bandwidth = 0.7 * (len(self.cells) / strata) ** (-1 / (2 + len(self.smooth_axes)))
         centres = np.arange(points) / points
         self.kernel = np.exp(-0.5 * ((centres[:, None] - centres) / bandwidth) ** 2)
-        self.target = self._density(cells, None)[self.cells]
+        self.target = self._density(cells, mass)[self.cells]
 
-    def _density(self, cells: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+    def _density(self, cells: np.ndarray, weights: np.ndarray) -> np.ndarray:
         density = np.bincount(cells, weights, math.prod(self.shape)).reshape(self.shape)
         for axis in self.smooth_axes:
             density = (density.swapaxes(axis, -1) @ self.kernel).swapaxes(axis, -1)

@@ -12,7 +12,6 @@ from functools import cached_property
 import numpy as np
 
 from mgraph._runtime.errors import Name
-from mgraph._runtime.threads import gram
 from mgraph.imputation.diagnostics import SHOWN, Comparison, compare
 from mgraph.independence.protocol import BaseTest
 from mgraph.missingness.causes import Mechanism
@@ -80,7 +79,8 @@ class Imputed:
             values = {j: cells[j][is_open] for j, is_open in self._is_open.items()}
             features = np.concatenate([[], *(columns[j].encode(values[j]).ravel() for j in values)])
             table.features.ravel()[self._places] = features
-            self._products.append(gram(table.features) if values else table.products)
+            self._products.append(table.fresh_products() if values else table.weighted_products)
+            table.weighted_products = self._products[-1]
             if len(table.incomplete):
                 self._cells.append(features)
             discrete = (j for j in values if table.is_discrete[j])
@@ -121,5 +121,5 @@ class Imputed:
         for index, products in enumerate(self._products):
             if len(self.table.incomplete):
                 self.table.features.ravel()[self._places] = self._cells[index]
-            self.table.products = products
+            self.table.weighted_products = products
             yield self.table

@@ -10,10 +10,12 @@ so no draw is needed. It is worth fewer rows than it has, because B and Cov(W) a
 
 import numpy as np
 
+from mgraph.independence.design_effects import design_effects
 from mgraph.independence.gaussian import GaussianTest
 from mgraph.independence.moments import moments_of
 from mgraph.independence.questions import Samples
 from mgraph.missingness.strategies.deletion import testwise
+from mgraph.stats.linearisation import tail
 from mgraph.table.column import Basis, Column
 from mgraph.table.table import Table
 
@@ -55,12 +57,21 @@ def permuted_answers(
     leverage = pull.mT @ precision @ pull
     from_regression = _product(noise, noise) / 2 + _product(noise, leverage)
     from_law = _product(explained, explained) / 2
-    variance = from_regression / np.maximum(spare, 1) + from_law / np.maximum(law.size, 1)
+    # The sampling design is allowed for once, below, so its share of the law's size is put back.
+    law_size = law.size * (table.design.kish if table.design else 1)
+    variance = from_regression / np.maximum(spare, 1) + from_law / np.maximum(law_size, 1)
     whole = _product(noise + explained, noise + explained) / 2
     usable = (spare >= split + MIN_SPARE_ROWS) & (variance > 0)
     size = np.divide(whole, variance, out=np.zeros(len(questions)), where=usable)
     size = np.minimum(size, law.rows)
-    return test.judge(covariance, tested, questions, complete.rows, size)[0]
+    if not table.design:
+        return test.judge(covariance, tested, questions, complete.rows, size)[0]
+    found = design_effects(table, questions, Samples.unweighted(columns))
+    size *= found.size / np.maximum(complete.rows, 1)
+    answers, degrees = test.judge(covariance, tested, questions, complete.rows, size)
+    squared = np.where(degrees, answers["statistic"], answers["statistic"] ** 2)
+    answers["p"] = tail(squared, found.slopes, found)
+    return answers
 
 
 def _inverse(covariance: np.ndarray) -> np.ndarray:
