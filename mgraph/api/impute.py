@@ -20,6 +20,8 @@ from mgraph.missingness.causes import causes_in, find_causes
 from mgraph.table.column import Column
 from mgraph.table.copies import rows_without_copies
 from mgraph.table.derived import find_derivations
+from mgraph.table.design import Design
+from mgraph.table.design_columns import DesignColumns, put_back
 from mgraph.table.gates import find_gates
 from mgraph.table.intake import Intake, take_in
 from mgraph.table.limits import check_imputation_size
@@ -42,6 +44,9 @@ def impute(
     m: int = 20,
     kinds: Mapping[Name, str] | None = None,
     fill_gated: bool = False,
+    weights: Name | None = None,
+    strata: Name | None = None,
+    clusters: Name | None = None,
     seed: int = 0,
     n_jobs: int | None = None,
 ) -> Imputations:
@@ -64,6 +69,9 @@ def impute(
     fill_gated : bool, default False
         Whether to fill the cells behind a gate too. That suits a value that exists but was not
         measured, as in one wave of a survey, and not a question that did not apply.
+    weights, strata, clusters : str or int, optional
+        The columns that hold a survey's design, which then enters the imputer's model. A row whose
+        weight is 0 is outside the domain, and is left as it is.
     seed : int, default 0
         The seed of any random draws.
     n_jobs : int, optional
@@ -85,7 +93,8 @@ def impute(
     """
     check_whole("m", m, 1)
     check_whole("seed", seed, 0)
-    frame = as_frame(data, kinds)
+    whole = as_frame(data, kinds)
+    frame, design, in_domain = DesignColumns(weights, strata, clusters).domain(whole, kinds or ())
     tables = Imputations()
     with threads(n_jobs):
         intake = take_in(frame, kinds, keeps_shared_codes=True)
@@ -93,7 +102,7 @@ def impute(
         if is_auto(imputer):
             # People read these tables, so every cell should be a value that really occurs.
             imputer = get_imputer("selection", base="chained")
-        structure = _structure(frame, intake, kinds or ())
+        structure = _structure(frame, intake, kinds or (), design)
         columns = structure.columns if structure else []
         named = choose(imputer, columns, pooled=m > 1)
         tables.imputer, tables.notes = named.name, as_notes(intake.notes, "table")
@@ -102,10 +111,11 @@ def impute(
             tables.notes.append(Note("improper-draws", text, severity="warning"))
         learned = _causes(structure) if structure and named.imputer.wants_mgraph else None
         rng = np.random.default_rng(seed)
-        for cells in draw_cells(columns, named, m, seed, learned, tables.notes):
+        for cells in draw_cells(columns, named, m, seed, learned, tables.notes, design):
             drawn = structure.complete(cells, rng, fill_gated) if structure else []
             completed = with_cells(frame, intake.columns, _cells(intake, drawn))
-            completed.columns = data.columns if isinstance(data, pd.DataFrame) else frame.columns
+            completed = put_back(completed, whole, in_domain)
+            completed.columns = data.columns if isinstance(data, pd.DataFrame) else whole.columns
             tables.append(completed)
 
     left = list(_left_as_they_are(intake, structure))
@@ -115,7 +125,9 @@ def impute(
     return tables
 
 
-def _structure(frame: pd.DataFrame, intake: Intake, stated: Collection[Name]) -> Structure | None:
+def _structure(
+    frame: pd.DataFrame, intake: Intake, stated: Collection[Name], design: Design | None
+) -> Structure | None:
     """The rules of the usable columns, which come first in its table. None if there are none."""
     if not intake.usable:
         return None
@@ -125,7 +137,7 @@ def _structure(frame: pd.DataFrame, intake: Intake, stated: Collection[Name]) ->
         for c in sorted(intake.columns, key=lambda c: str(c.name))
         if _is_box(c)
     ]
-    table = Table([*intake.usable, *boxes])
+    table = Table([*intake.usable, *boxes], design)
     rows = rows_without_copies(frame)
     distinct = table if len(rows) == len(frame) else Table([c.on_rows(rows) for c in table.columns])
     derivations = find_derivations(distinct) if len(table.incomplete) else []

@@ -37,6 +37,9 @@ def impute(
     fill_gated: Annotated[
         bool, Option("--fill-gated", help="Fill the cells behind a gate too.")
     ] = False,
+    weights: arguments.Weights = None,
+    strata: arguments.Strata = None,
+    clusters: arguments.Clusters = None,
     seed: Seed = 0,
     n_jobs: Jobs = None,
 ) -> None:
@@ -56,7 +59,15 @@ def impute(
         raise MGraphError(f"A column is already named {NUMBER!r}. Put {{}} in the name of --out.")
     with warnings.catch_warnings(action="ignore"):
         tables = mgraph.impute(
-            data, imputer=chosen, m=m, fill_gated=fill_gated, seed=seed, n_jobs=n_jobs
+            data,
+            imputer=chosen,
+            m=m,
+            fill_gated=fill_gated,
+            weights=weights,
+            strata=strata,
+            clusters=clusters,
+            seed=seed,
+            n_jobs=n_jobs,
         )
     texts = _as_texts(
         tables,

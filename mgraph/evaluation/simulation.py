@@ -16,6 +16,7 @@ from mgraph._runtime.errors import (
 )
 from mgraph.evaluation.lifelike import Effect, add_gates_and_totals, curved_effect, skewed
 from mgraph.evaluation.resampling import resample
+from mgraph.evaluation.surveys import Survey
 from mgraph.graph.graph import Graph
 from mgraph.graph.missingness_graph import MGraph
 from mgraph.io.frames import as_frame
@@ -68,6 +69,10 @@ def simulate(
     interactions: float = 0.0,
     gates: int = 0,
     totals: int = 0,
+    selection: int = 0,
+    strata: int = 0,
+    clusters: int = 0,
+    cluster_share: float = 0.3,
     like: Any = None,
     seed: int = 0,
 ) -> Simulation:
@@ -110,6 +115,13 @@ def simulate(
         The number of added yes/no questions, each with a follow-up that applies only after "yes".
     totals : int, default 0
         The number of added columns that are each the sum of three others.
+    selection : int, default 0
+        The number of pairs of columns on which a row's chance of being sampled depends. `data`
+        gains the column "weight".
+    strata, clusters : int, default 0
+        Their numbers. `data` gains the columns "stratum" and "cluster".
+    cluster_share : float, default 0.3
+        The share of each column's noise that the rows of a cluster have in common.
     like : DataFrame, optional
         A real table whose values are resampled on a random graph. `variables` and `degree` are
         then upper limits, since only edges that have a real effect are kept.
@@ -148,7 +160,13 @@ def simulate(
     if missing_rate is not None:
         check_between("missing_rate", missing_rate, 0, 1)
 
+    survey = Survey(selection, strata, clusters, cluster_share)
+    survey.check(variables, rows)
+
     changed = shapes | {
+        "selection": selection,
+        "strata": strata,
+        "clusters": clusters,
         "latents": latents,
         "noise": noise != "gaussian",
         "columns": columns != "continuous",
@@ -158,6 +176,7 @@ def simulate(
 
     structure, values, hiding, bending, skewing, adding = np.random.default_rng(seed).spawn(6)
     names: list[Any]
+    design = pd.DataFrame()
     if like is None:
         weights = _random_dag(variables, latents, degree, structure)
         edges = weights != 0
@@ -175,7 +194,9 @@ def simulate(
             else _linear_effect(incoming)
             for incoming in weights.T
         ]
-        signals, cells = _sample(effects, kinds, rows, noise, values)
+        signals, cells = _sample(effects, kinds, survey.population(rows), noise, values, survey)
+        sampled, design = survey.draw(signals[latents:], rows, values)
+        signals, cells = signals[:, sampled], [own[sampled] for own in cells]
         for node in np.flatnonzero(is_number & (skewing.random(len(kinds)) < skew)):
             cells[node] = skewed(cells[node], skewing)
         header = [f"X{i + 1}" for i in range(variables)]
@@ -208,6 +229,8 @@ def simulate(
     dag = Graph(
         [(names[a], names[b]) for a, b in np.argwhere(edges)] + added_edges, header + latent
     )
+    for name, own in design.items():
+        data[name] = complete[name] = own
     return Simulation(
         data, complete, dag, MGraph(dag.edges, missingness | added_causes, latent, header)
     )
@@ -256,7 +279,12 @@ def _linear_effect(weights: np.ndarray) -> Effect:
 
 
 def _sample(
-    effects: list[Effect], kinds: list[str], rows: int, noise: str, rng: np.random.Generator
+    effects: list[Effect],
+    kinds: list[str],
+    rows: int,
+    noise: str,
+    rng: np.random.Generator,
+    survey: Survey,
 ) -> tuple[np.ndarray, list]:
     """Each variable's effect on its children, and the cells that the table shows.
 
@@ -270,7 +298,7 @@ def _sample(
     signals = np.empty((len(kinds), rows))
     cells: list = []
     for node, kind in enumerate(kinds):
-        signal = effects[node](signals) + draw()
+        signal = effects[node](signals) + survey.with_effects(draw(), rng)
         if kind == "continuous":
             signals[node] = signal
             # Shifted and rescaled, so that variance says nothing of causal order.

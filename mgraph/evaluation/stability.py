@@ -2,6 +2,7 @@
 
 A test takes a repeated row for a second observation, so plain bootstrap samples find edges in
 noise. Each resample here is as many rows as a bootstrap sample has distinct ones, drawn once each.
+Under a sampling design, whole clusters are drawn in that way, within strata.
 """
 
 import math
@@ -24,7 +25,8 @@ from mgraph.evaluation.jobs import cluster, run_jobs
 from mgraph.graph.graph import reverse
 from mgraph.io.frames import as_frame
 from mgraph.result.result import MARK_COLUMNS, STABILITY_COLUMNS, Result
-from mgraph.table.copies import without_copies
+from mgraph.table.design import Design
+from mgraph.table.design_columns import ROLES, DesignColumns
 
 DISTINCT_SHARE = 1 - 1 / math.e
 IMPUTATIONS = 6
@@ -42,7 +44,7 @@ def stability(data: Any, *, resamples: int = 100, scheduler: Any = None, **optio
     data : DataFrame, array or path
         The table, with NaN or None where a cell is missing. It is never changed.
     resamples : int, default 100
-        How many times the whole analysis is repeated, each on 63% of the rows.
+        How many times the whole analysis is repeated, each on 63% of the rows or clusters.
     scheduler : str or distributed.Client, optional
         A Dask scheduler to run the jobs on, in place of this machine's cores.
     **options
@@ -57,7 +59,8 @@ def stability(data: Any, *, resamples: int = 100, scheduler: Any = None, **optio
     check_whole("resamples", resamples, 2)
     limit = Options(time_limit=options.get("time_limit")).time_limit
     with cluster(scheduler), deadline(limit or math.inf):
-        frame, started = without_copies(as_frame(data, options.get("kinds"))), time.monotonic()
+        given = DesignColumns(*map(options.get, ROLES))
+        frame, started = given.distinct_rows(as_frame(data, options.get("kinds"))), time.monotonic()
         result = discover(frame, **options)
         seconds = (time.monotonic() - started) * resamples
         job = _Resample.repeating(result, frame, options)
@@ -89,6 +92,7 @@ class _Resample:
     frame: pd.DataFrame
     options: dict[str, Any]
     seed: int
+    design: Design | None
 
     @classmethod
     def repeating(cls, result: Result, frame: pd.DataFrame, given: dict[str, Any]) -> "_Resample":
@@ -97,8 +101,18 @@ class _Resample:
         options = given | {"search": result.options["search"], "kinds": kinds}
         if "m" in result.options:
             options["m"] = given.get("m") or IMPUTATIONS
-        kept = [name for name in frame if name in kinds or name in result.knowledge.names]
-        return cls(frame[kept], options | {"n_jobs": 1, "progress": False}, result.options["seed"])
+        columns = DesignColumns(*(result.options.get(role, given.get(role)) for role in ROLES))
+        design, in_domain = columns.read(frame, [])
+        wanted = {*kinds, *result.knowledge.names, *columns.names.values()}
+        options |= columns.names | {"n_jobs": 1, "progress": False}
+        if design and DISTINCT_SHARE * np.bincount(design.strata[design.sizes > 0]).min() < 2:
+            # A stratum could be left with one cluster. Without strata, variances err high.
+            options["strata"] = None
+            wanted -= {columns.strata} - {columns.clusters, columns.weights}
+        frame = frame.loc[in_domain, [name for name in frame if name in wanted]].copy()
+        if design and columns.clusters is not None:  # Labels may repeat from stratum to stratum.
+            frame[columns.clusters] = design.clusters
+        return cls(frame, options, result.options["seed"], design)
 
     @property
     def rows(self) -> int:
@@ -107,7 +121,10 @@ class _Resample:
     def __call__(self, item: tuple[int, float]) -> Marks:
         number, seconds = item
         rng = np.random.default_rng([self.seed, number])
-        sample = self.frame.iloc[np.sort(rng.choice(len(self.frame), self.rows, replace=False))]
+        if self.design:
+            sample = self.frame.iloc[self.design.subsample(DISTINCT_SHARE, rng)]
+        else:
+            sample = self.frame.iloc[np.sort(rng.choice(len(self.frame), self.rows, replace=False))]
         limit = None if math.isinf(seconds) else max(seconds, 1e-3)
         names = list(self.options["kinds"])
         if (sample[names].nunique() > 1).sum() < 2:
@@ -144,6 +161,10 @@ def _with_frequencies(result: Result, found: list[Marks], job: _Resample) -> Res
     ]
     rows.sort(key=lambda row: (-row[2], str(row[0]), str(row[1])))
     text = f"Stability is over {len(found)} resamples of {job.rows:,} distinct rows"
+    if job.design:
+        units = "clusters" if job.design.is_clustered else "rows"
+        text = f"Stability is over {len(found)} resamples of {DISTINCT_SHARE:.0%} of the {units}"
+        text += " of each stratum" * ("strata" in job.design.names)
     text += f", with {job.options['m']} imputations each." if job.options.get("m") else "."
     note = Note("resamples", text, count=len(found), rows=job.rows)
     return replace(

@@ -72,7 +72,9 @@ class GaussianTest(BaseTest):
         self, moments: Moments, owners: np.ndarray, questions: np.ndarray, found: Linearised
     ) -> np.ndarray:
         """Wald's t for one slope of y on x, and Rao and Scott's F for several."""
-        answers, degrees = self.judge(moments.covariance, owners, questions, moments.rows, found.size)
+        answers, degrees = self.judge(
+            moments.covariance, owners, questions, moments.rows, found.size
+        )
         ratio = np.where(np.isnan(answers["statistic"]), np.nan, found.ratio)
         answers["p"] = tail(ratio, found.slopes, found)
         answers["statistic"] = np.where(degrees, ratio * degrees, answers["sign"] * np.sqrt(ratio))
@@ -89,7 +91,9 @@ class GaussianTest(BaseTest):
         parts = 1 + imputed.m * features.size * features.shape[1] // (64 * CHUNK_CELLS)
         for part in np.array_split(order, parts):
             each = [moments_of(one, features[part], samples[part]) for one in imputed.tables()]
-            view = partial(self._judge_pooled, imputed, each, questions[part], samples[part], features[part])
+            view = partial(
+                self._judge_pooled, imputed, each, questions[part], samples[part], features[part]
+            )
             answers[part] = best_of_views(table, features[part], questions[part], view)
         return answers
 
@@ -108,7 +112,9 @@ class GaussianTest(BaseTest):
         statistics, total, size, found = [], 0.0, rows, None
         if imputed.table.design:  # The table holds the last imputation, which speaks for them all.
             last = Moments(*(part[chosen] for part in each[-1]))
-            found = linearised(imputed.table, asked, samples[chosen], features[chosen], owners, last)
+            found = linearised(
+                imputed.table, asked, samples[chosen], features[chosen], owners, last
+            )
             size = found.size
         for moments in each:
             covariance = moments.covariance[chosen]

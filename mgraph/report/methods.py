@@ -55,7 +55,16 @@ _CORRECTIONS = {
 
 def methods_paragraph(result: Result) -> str:
     """The data, the search, the missing values, the limits and the software, with citations."""
-    parts = (_data, _search, _knowledge, _missing_values, design_methods, _resampling, _limits, _software)
+    parts = (
+        _data,
+        _search,
+        _knowledge,
+        _missing_values,
+        design_methods,
+        _resampling,
+        _limits,
+        _software,
+    )
     return " ".join(sentence for part in parts for sentence in part(result))
 
 

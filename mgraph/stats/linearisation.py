@@ -69,7 +69,8 @@ def linearise(
     for index in range(count):
         owner, own, centre = owners[index], features[index], mean[index]
         xs, ys, explained, given = _residual_forms(covariance[index], owner, questions[index])
-        if not (slopes := len(xs) * len(ys)):
+        slopes = len(xs) * len(ys)
+        if slopes == 0:
             continue
         intersect(mask_bits, masks[index], bits)
         has_all_rows = count_rows(bits) == rows and factors.shape[1] == 0
@@ -162,7 +163,11 @@ def _whitened(
 
 @leaf
 def _weigh_all(
-    bits: np.ndarray, sampling: np.ndarray, weights: np.ndarray, factors: np.ndarray, out: np.ndarray
+    bits: np.ndarray,
+    sampling: np.ndarray,
+    weights: np.ndarray,
+    factors: np.ndarray,
+    out: np.ndarray,
 ) -> tuple[float, float]:
     """Write each row's weight, which is 0 if it is not used. Return their sum and their squares."""
     for word in range(len(bits)):
@@ -224,7 +229,12 @@ def _centred_sums(influence: np.ndarray, layout: Layout, sums: np.ndarray) -> fl
 
     A cluster that is alone in its stratum is compared with the mean of all, which is 0.
     """
-    order, starts, strata, variance = layout.order, layout.cluster_starts, layout.stratum_starts, 0.0
+    order, starts, strata, variance = (
+        layout.order,
+        layout.cluster_starts,
+        layout.stratum_starts,
+        0.0,
+    )
     for cluster in range(len(sums)):
         total = 0.0
         for place in range(starts[cluster], starts[cluster + 1]):
@@ -259,8 +269,13 @@ def _equal_slopes(sums: np.ndarray, degrees: int) -> float:
     return min(max(((degrees + 1) * trace**2 - 2 * of_square) / excess, 1.0), float(len(sums)))
 
 
-def tail(ratio: np.ndarray, slopes: np.ndarray, found: Linearised, increase: np.ndarray | float = 0,
-         between: np.ndarray | float = np.inf) -> np.ndarray:
+def tail(
+    ratio: np.ndarray,
+    slopes: np.ndarray,
+    found: Linearised,
+    increase: np.ndarray | float = 0,
+    between: np.ndarray | float = np.inf,
+) -> np.ndarray:
     """The p-value of `ratio`, which is a χ² over its number of `slopes`, as an F statistic.
 
     If imputation gave its variance a relative `increase`, that has `between` degrees of freedom.

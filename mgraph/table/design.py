@@ -45,6 +45,14 @@ class Design:
         weights = self.weights[rows]
         return replace(self, weights=weights / weights.mean(), clusters=self.clusters[rows])
 
+    def subsample(self, share: float, rng: np.random.Generator) -> np.ndarray:
+        """The rows of some whole clusters, drawn within strata. Each has the chance `share`."""
+        counts = np.diff(self.stratum_starts)
+        wanted = np.floor(share * counts + rng.random(len(counts)))
+        shuffled = np.lexsort((rng.random(len(self.strata)), self.strata))
+        places = np.argsort(shuffled) - self.stratum_starts[self.strata]
+        return np.flatnonzero((places < wanted[self.strata])[self.clusters])
+
     @cached_property
     def sizes(self) -> np.ndarray:
         """The rows of each cluster."""

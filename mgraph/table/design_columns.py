@@ -44,9 +44,11 @@ class DesignColumns:
 
         `nodes` are columns that the caller wants in the graph. Notes travel in the frame's `attrs`.
         """
-        if self.clusters is None:  # Copies within a cluster already count as one.
-            frame = without_copies(frame)
-        return self.domain(frame, nodes, finds_clusters)[:2]
+        return self.domain(self.distinct_rows(frame), nodes, finds_clusters)[:2]
+
+    def distinct_rows(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """Rows are copies only if their designs agree too. Those of a cluster count once anyway."""
+        return without_copies(frame) if self.clusters is None else frame
 
     def domain(
         self, frame: pd.DataFrame, nodes: Collection[Name] = (), finds_clusters: bool = True
@@ -128,7 +130,9 @@ def put_back(domain: pd.DataFrame, whole: pd.DataFrame, in_domain: np.ndarray) -
     """The `whole` table, with the cells of its domain in place of its own."""
     if domain.shape == whole.shape:
         return domain
-    stacked = domain if in_domain.all() else pd.concat([domain, whole.loc[~in_domain, domain.columns]])
+    stacked = (
+        domain if in_domain.all() else pd.concat([domain, whole.loc[~in_domain, domain.columns]])
+    )
     places = np.argsort(np.argsort(~in_domain, kind="stable"))
     restored = whole.copy()
     for name, cells in stacked.iloc[places].items():

@@ -20,7 +20,10 @@ SWEEPS = 3
 
 
 def density_ratio(
-    causes: Sequence[Column], observed: np.ndarray, applies: np.ndarray, design: Design | None = None
+    causes: Sequence[Column],
+    observed: np.ndarray,
+    applies: np.ndarray,
+    design: Design | None = None,
 ) -> np.ndarray:
     """A weight for each row: 0 unless it is `observed` and holds every cause.
 
@@ -50,7 +53,9 @@ def density_ratio(
 class _Grid:
     """A kernel density estimate of some causes, binned on a grid."""
 
-    def __init__(self, causes: Sequence[Column], rows: np.ndarray, kept: np.ndarray, mass: np.ndarray) -> None:
+    def __init__(
+        self, causes: Sequence[Column], rows: np.ndarray, kept: np.ndarray, mass: np.ndarray
+    ) -> None:
         self.smooth_axes = [axis for axis, cause in enumerate(causes) if not cause.is_discrete]
         points = GRID.get(len(self.smooth_axes), 1)
         self.shape = [cause.level_count if cause.is_discrete else points for cause in causes]

@@ -117,7 +117,9 @@ class MultipleImputation(Strategy):
         imputer = self.imputer.imputer
         notes.append(Note("imputer-assumptions", f"The imputer assumes: {imputer.assumptions}"))
         learned = causes.mgraph(table) if imputer.wants_mgraph else None
-        draws = draw_cells(table.columns, self.imputer, self.m, self.seed, learned, notes, table.design)
+        draws = draw_cells(
+            table.columns, self.imputer, self.m, self.seed, learned, notes, table.design
+        )
         for done, cells in enumerate(draws, start=1):
             yield cells
             report("imputation", done, self.m)
