@@ -4,7 +4,7 @@ from pathlib import Path
 
 from mgraph import Study, check_known, read_study
 
-NAMES = ("nhefs",)
+NAMES = ("nhefs", "nhanes")
 
 
 def study_file(name: str) -> Path:

@@ -62,6 +62,16 @@ class Variation:
         return asdict(self) | {"like": self.like and mgraph.read_table(self.like)}
 
 
+@dataclass(frozen=True)
+class Survey:
+    """The options of `mgraph.simulate` that say how the rows are sampled."""
+
+    selection: Annotated[int, Option(help="Pairs of columns on which sampling depends.")] = 0
+    strata: Annotated[int, Option(help="The number of strata.")] = 0
+    clusters: Annotated[int, Option(help="The number of clusters.")] = 0
+    cluster_share: Annotated[float, Option(help="Their share of each column's noise.")] = 0.3
+
+
 @arguments.with_groups
 def simulate(
     out: Annotated[Path, Option(help="The .csv file for the table.")],
@@ -71,6 +81,7 @@ def simulate(
     mechanism: Annotated[str, Option(help="mar, mnar, mcar, self-masking or none.")] = "mar",
     *,
     variation: Variation,
+    survey: Survey,
     seed: Seed = 0,
 ) -> None:
     """Write a table with missing values, drawn from a random m-graph."""
@@ -80,7 +91,7 @@ def simulate(
     if truth and truth.resolve() == out.resolve():
         raise MGraphError("--out and --truth must be different files.")
     simulation = mgraph.simulate(
-        variables, rows, mechanism=mechanism, seed=seed, **variation.options()
+        variables, rows, mechanism=mechanism, seed=seed, **variation.options(), **asdict(survey)
     )
     write_csv(simulation.data, out)
     if truth:

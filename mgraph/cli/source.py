@@ -26,9 +26,9 @@ class Source:
     study: Annotated[
         Path | None, Option(help="A TOML file with the reading options and the knowledge.")
     ] = None
-    example: Annotated[str | None, Option(help="A bundled study, in place of a file: nhefs.")] = (
-        None
-    )
+    example: Annotated[
+        str | None, Option(help="A bundled study, in place of a file: nhefs or nhanes.")
+    ] = None
     columns: Annotated[Texts, Option(metavar="A,B,…", help="Read only these columns.")] = None
     missing_codes: Annotated[
         Texts,

@@ -1,13 +1,16 @@
-"""A sampling design as further complete columns, so that any imputer allows for it.
+"""A sampling design as further rows and columns, so that any imputer allows for it.
 
 An analysis that uses weights is biased by imputations that do not (Kim, Brick, Fuller and Kalton,
-2006), and imputations that ignore clusters make their rows look independent.
+2006), and imputations that ignore clusters make their rows look independent. Heavy rows are
+repeated, so that the imputer fits the population. What is left of the weight is a predictor, and so
+is each column's level in the row's cluster.
 """
 
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
 import numpy as np
+from scipy import optimize
 
 from mgraph.stats.clusters import ClusterSums
 from mgraph.table.column import Column
@@ -16,16 +19,36 @@ from mgraph.table.design import Design
 MOST_EFFECTS, ROWS_PER_EFFECT = 40, 20
 """Limits on the added columns, which cost time and precision. Incomplete columns come first."""
 CONSTANT_WITHIN = 0.99
+MOST_GROWTH = 1.75
+"""Repeating rows makes a table at most this many times as long, which bounds the time."""
 
 
-def design_predictors(design: Design, columns: Sequence[Column]) -> list[Column]:
-    """The logarithm of the weight, and each column's level in a row's cluster, or its stratum."""
-    added = []
-    if design.is_weighted:
-        added.append(Column("(sampling weight)", "continuous", np.log(design.weights)))
+def with_design(columns: Sequence[Column], design: Design) -> list[Column]:
+    """The table to give an imputer. These columns and their rows come first in it."""
+    added, copies = [], _copies(design.weights)
+    if np.ptp(left := np.log(design.weights / copies)) > 1e-9:
+        added.append(Column("(sampling weight)", "continuous", left))
     groups = design.clusters if design.is_clustered else design.strata[design.clusters]
     most = min(MOST_EFFECTS, len(groups) // ROWS_PER_EFFECT)
-    return [*added, *islice(_effects(columns, groups), most)]
+    extended = [*columns, *added, *islice(_effects(columns, groups), most)]
+    if not design.is_weighted:
+        return extended
+    # Each row's fraction of a copy is carried on to the next, so the rounding has no bias.
+    repeats = np.diff(np.rint(np.cumsum(copies - 1) + 1e-6), prepend=0).astype(int)
+    rows = np.arange(len(copies))
+    return [column.on_rows(np.append(rows, np.repeat(rows, repeats))) for column in extended]
+
+
+def _copies(weights: np.ndarray) -> np.ndarray:
+    """How often each row should stand: once at least, and else in proportion to its weight."""
+
+    def excess(unit: float) -> float:
+        return np.maximum(weights / unit, 1).mean() - MOST_GROWTH
+
+    unit = weights.min()
+    if excess(unit) > 0:
+        unit = optimize.brentq(excess, 1 / (2 * MOST_GROWTH), weights.max())
+    return np.maximum(weights / unit, 1)
 
 
 def _effects(columns: Sequence[Column], groups: np.ndarray) -> Iterator[Column]:

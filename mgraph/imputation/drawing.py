@@ -7,7 +7,7 @@ import numpy as np
 from mgraph._runtime.errors import MGraphError, is_auto
 from mgraph._runtime.notes import Note, as_notes
 from mgraph.graph.missingness_graph import MGraph
-from mgraph.imputation.design_predictors import design_predictors
+from mgraph.imputation.design_predictors import with_design
 from mgraph.imputation.protocol import IncompleteTable, Variable
 from mgraph.imputation.registry import Named, resolve
 from mgraph.imputation.scikit import ScikitImputer
@@ -75,17 +75,20 @@ def draw_cells(
         if column not in modelled and not column.is_complete
     ]
     check_imputation_size(modelled)
-    if design and (added := design_predictors(design, modelled)):
-        modelled += added
-        if mgraph:
-            nodes = [*mgraph.variables, *(column.name for column in added)]
-            mgraph = MGraph(missingness=mgraph.missingness, nodes=nodes)
-    table = as_incomplete_table(modelled) if modelled else None
+    given = with_design(modelled, design) if design and modelled else modelled
+    if mgraph and (added := given[len(modelled) :]):
+        nodes = [*mgraph.variables, *(column.name for column in added)]
+        mgraph = MGraph(missingness=mgraph.missingness, nodes=nodes)
+    table = as_incomplete_table(given) if modelled else None
     draws = None
     if table is not None and np.isnan(table.values).any():
         draws = checked_draws(named, table, m, for_imputer, mgraph)
     for _ in range(m):
-        filled = dict(zip(modelled, next(draws).T, strict=True)) if draws else {}
+        filled = (
+            dict(zip(modelled, next(draws)[: len(modelled[0].values)].T, strict=False))
+            if draws
+            else {}
+        )
         cells = []
         for column in columns:
             missing = ~column.observed
