@@ -13,12 +13,12 @@ import tempfile
 import time
 from pathlib import Path
 
+import mgraph_datasets
 import numpy as np
 import pandas as pd
 from scipy import special
 
 import mgraph
-import mgraph_datasets
 
 NHANES = {"weights": "weight", "strata": "stratum", "clusters": "psu"}
 DESIGNS = {"weights": 0, "30 clusters": 30, "300 clusters": 300}

@@ -13,6 +13,7 @@ import numpy as np
 from mgraph._runtime.notes import Note
 from mgraph._runtime.threads import in_parallel
 from mgraph.families.nodes import Nodes
+from mgraph.families.sampling import Sampling
 from mgraph.graph.knowledge import Constraints
 from mgraph.imputation.graph_chain import Indicator
 from mgraph.independence.questions import Ask, padded
@@ -71,9 +72,13 @@ class Reduction:
         known = Constraints(constraints.required[own], forbidden[own], constraints.later[own])
         notes = [*_notes(problem, sets, columns, coded)]
         derived = _derived(problem, columns, members, known)
+        sampling = Sampling.of(table.sampled_design, scales) if table.sampled_design else None
+        if sampling and sampling.between:
+            text = "Columns were partly centred within clusters, as under random intercepts."
+            notes.append(Note("within-clusters", text, between=sampling.between))
         return cls(
             problem,
-            Nodes(with_few_contrasts(scales), applies),
+            Nodes(with_few_contrasts(scales), applies, sampling),
             columns,
             members,
             derived,

@@ -62,7 +62,7 @@ class ObservedTest:
         if (rows := int(observed.sum())) < min(LEAST_OVERLAP, nodes.rows):
             return np.nan, np.nan, rows, 0, 0, 0
         used = nodes.applies[x] & nodes.applies[y] if self.trusts_imputations else observed
-        found = self._find(x, y, given, Cells.where(self.codes, used))
+        found = self._find(x, y, given, Cells.where(self.codes, used, nodes.sampling))
         form = int(found.statistics.argmax())
         statistic = max(found.statistics[form], 0) * (rows / used.sum()) ** 2
 
@@ -71,7 +71,9 @@ class ObservedTest:
         complete = observed & (nodes.observed[given] | ~nodes.applies[given]).all(axis=0)
         kept = int(complete.sum())
         if 4 < statistic < 2 * (rows - kept) and kept > FEWEST_COMPLETE and used is observed:
-            second = self._find(x, y, given, Cells.where(self.codes, complete)).statistics.clip(0)
+            second = self._find(
+                x, y, given, Cells.where(self.codes, complete, nodes.sampling)
+            ).statistics.clip(0)
             shortfall = np.sqrt(statistic * kept / rows) - np.sqrt(second[form])
             if second.max() < special.chdtri(1, 0.01) and shortfall > 2 * np.sqrt(
                 1.1 - kept / rows
@@ -88,7 +90,7 @@ class ObservedTest:
         rows, ends = cells.count, (self.nodes.scales[x], self.nodes.scales[y])
         matrix = design(flexible_terms(self.nodes, given, rows), cells)
         own = [features(s.basis[: s.curve], cells[j]) for j, s in zip((x, y), ends, strict=True)]
-        left = residuals(np.vstack(own), matrix)
+        left = residuals(cells.scaled(np.vstack(own)), cells.scaled(matrix))
         a, b = (whitened(part, rows) for part in np.split(left, [ends[0].curve]))
         correlations = (a @ b.T).astype(float) / rows
         squares = correlations * correlations
@@ -101,10 +103,18 @@ class ObservedTest:
         # that are left out are noise, of which the contrasts may have taken up to a half.
         hidden = np.prod([len(s.basis) / s.line if s.is_nominal else 1 for s in ends])
         sums, sizes = np.array([(gains[form].sum(), gains[form].size) for form in forms]).T
+        if (sampling := cells.sampling) and sampling.design.is_clustered:
+            sums /= [sampling.cluster_effect(a[of_x], b[of_y]) for of_x, of_y in forms]
+            sums = _as_if_known(sums, sizes * max(sampling.design.degrees, 1))
         statistics = on_one_degree(sums + sizes * (hidden - 1) / 2, sizes * hidden)
         statistics[1:] -= FOR_CURVES
         strength = np.linalg.norm(correlations[forms[int(statistics.argmax())]], 2)
         return _Finding(statistics, correlations[0, 0], min(float(strength), 1.0))
+
+
+def _as_if_known(statistics: np.ndarray, degrees: np.ndarray) -> np.ndarray:
+    """The χ² that is as surprising as one whose variance was estimated (Wallace, 1959)."""
+    return (degrees - 0.5) * np.log1p(statistics / degrees)
 
 
 def flexible_terms(nodes: Nodes, given: Sequence[int], rows: int) -> list[Term]:
@@ -132,10 +142,11 @@ def innovations(nodes: Nodes, arrows: np.ndarray, codes: np.ndarray) -> list[np.
             Term.of(scales, j, scales[j].curve) for j in np.flatnonzero(arrows[:, child]).tolist()
         ]
         own = features(scales[child].basis[: scales[child].curve], cells[child])
+        own = residuals(cells.scaled(own), cells.scaled(design(terms, cells)))
         if not nodes.is_gated[child]:
-            return residuals(own, design(terms, cells))
+            return own
         left = np.zeros((len(own), nodes.rows), np.float32)
-        left[:, nodes.applies[child]] = residuals(own, design(terms, cells))
+        left[:, nodes.applies[child]] = own
         return left
 
     return in_parallel(of, range(len(nodes)))
@@ -189,6 +200,24 @@ def observed_information(
         for rows in (nodes.observed[j], nodes.applies[j] & ~nodes.observed[j]):
             agreement[j, rows] = max(1 - apart @ rows / (whole @ rows + 1e-12), 0)
     return np.clip(gram(agreement) / nodes.applying, 1e-3, most_information(nodes))
+
+
+def design_effects(nodes: Nodes, arrows: np.ndarray, codes: np.ndarray) -> np.ndarray | float:
+    """For each pair, how many times too large the design makes its gain (Lumley and Scott, 2015).
+
+    Few clusters give a rough estimate, so they are never taken to add information.
+    """
+    if not (sampling := nodes.sampling):
+        return 1.0
+    lines = np.vstack([whitened(own[:1], nodes.rows) for own in innovations(nodes, arrows, codes)])
+    effects = np.full((len(nodes), len(nodes)), nodes.kish)
+
+    def fill(j: int) -> None:
+        by_weights, by_clusters = sampling.effects(lines[j], lines[:j])
+        effects[j, :j] = effects[:j, j] = by_weights * by_clusters.clip(1)
+
+    in_parallel(fill, range(1, len(nodes)))
+    return effects.clip(1)
 
 
 def most_information(nodes: Nodes) -> np.ndarray:

@@ -16,6 +16,8 @@ slopes back, and over-relaxation makes up for some of that (Salakhutdinov and Ro
 
 class Gaussian(Family):
     slopes: np.ndarray | None = None
+    #: Each cluster's effect on the column, if the design has clusters that differ.
+    intercepts: np.ndarray | None = None
 
     @staticmethod
     def suits(scale: Scale, is_tabular: bool) -> bool:
@@ -23,11 +25,17 @@ class Gaussian(Family):
 
     def fit(self, cells: Cells) -> None:
         response, matrix = self._points(cells), design(self.terms, cells)
-        products, shared = matrix @ matrix.T, matrix @ response
+        scaled = cells.scaled(matrix)
+        products, shared = scaled @ scaled.T, scaled @ cells.scaled(response[None])[0]
         # The prior matters when there are few rows for the features, and fades fast as they grow.
         slopes = np.linalg.solve(ridged(products, len(matrix) ** 2 / cells.count), shared)
         noise = response - slopes.astype(np.float32) @ matrix
         left = float(noise @ noise)
+        if (sampling := cells.sampling) and sampling.between:
+            self.intercepts, variance = sampling.intercepts(noise)
+            left = variance * cells.count
+        elif sampling:
+            left = float(sampling.design.weights @ noise**2)
         self.variance = max(left / max(cells.count - len(matrix) / 2, 1), 1e-6)
         self.score = -cells.count * np.log(self.variance) - PER_PARAMETER * len(matrix)
         if self.slopes is not None:
@@ -35,7 +43,7 @@ class Gaussian(Family):
         self.slopes, self.predictor = slopes, Predictor(self.terms, slopes[None])
 
     def log_likelihood(self, cells: Cells) -> np.ndarray:
-        noise = self._points(cells) - self.predictor(cells)[0]
+        noise = self._points(cells) - self._mean(cells)
         return noise * noise * (-0.5 / self.variance)
 
     def pull(self, parent: int, cells: Cells) -> Pull:
@@ -48,7 +56,7 @@ class Gaussian(Family):
                 slope, own = (own[0], own[1:]) if len(term.parents) == 1 else (slope, own)
                 bend += own @ own
             start += term.width
-        left = self._points(cells) - self.predictor(cells)[0, 0]
+        left = self._points(cells) - self._mean(cells)[0]
         left += self.predictor.effects[parent][0].take(cells[parent])
         weight = np.float32(slope / (self.variance + 2 * bend)) * (
             cells[self.child] != self.scale.closed
@@ -59,7 +67,7 @@ class Gaussian(Family):
         self, cells: Cells, children: Sequence[Family], rng: np.random.Generator
     ) -> Proposal:
         """Draw from the normal law that the parents and the linear part of each child give."""
-        precision, shift = 1 / self.variance, self.predictor(cells)[0, 0] / self.variance
+        precision, shift = 1 / self.variance, self._mean(cells)[0] / self.variance
         others, guides = [], []
         for child in children:
             if pull := child.pull(self.child, cells):
@@ -78,6 +86,13 @@ class Gaussian(Family):
         points = grid.astype(np.float32).take(codes)
         undone = sum(points * (pull.precision / 2 * points - pull.shift) for pull in guides)
         return Proposal(codes, undone, others)
+
+    def _mean(self, cells: Cells) -> np.ndarray:
+        """Candidates by rows."""
+        mean = self.predictor(cells)[0]
+        if self.intercepts is None or cells.sampling is None:
+            return mean
+        return mean + self.intercepts.take(cells.sampling.design.clusters)
 
     def _points(self, cells: Cells) -> np.ndarray:
         return features(self.scale.basis[:1], cells[self.child])[0]

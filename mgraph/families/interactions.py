@@ -65,9 +65,14 @@ def _interaction(nodes: Nodes, codes: np.ndarray, a: int, b: int, given: list[in
         left, _, right = np.linalg.svd(end @ middle.T, full_matrices=False)
         variates.append(left[:, 0] @ end)
         of_middle.append(right[0] @ middle)
-    one, other = residuals(np.array(variates), design(flexible_terms(nodes, given, rows), cells))
+    matrix = design(flexible_terms(nodes, given, rows), cells)
+    one, other = residuals(cells.scaled(np.array(variates)), cells.scaled(matrix))
     scores = np.array(of_middle, float) * (one * other)
     covariance = scores @ scores.T
+    if cells.sampling and cells.sampling.design.is_clustered:
+        covariance *= max(
+            np.square(cells.sampling.deviations(scores)).sum() / covariance.trace(), 1
+        )
     covariance += (0.01 * covariance.trace() + 1e-12) * np.eye(2)
     totals = scores.sum(axis=1)
     return float(on_one_degree(totals @ np.linalg.solve(covariance, totals), np.array(2)))

@@ -55,19 +55,26 @@ class Logit(Family):
     def fit(self, cells: Cells) -> None:
         """Climb by conjugate gradients, scaled by the information that zero slopes would have."""
         matrix, steps = design(self.terms, cells), LATER_STEPS
+        weights = cells.weights
+
+        def weighted(by_row: np.ndarray) -> np.ndarray:
+            return by_row if weights is None else by_row * weights
+
         if self._inverse is None:
-            self._inverse, steps = np.linalg.inv(ridged(matrix @ matrix.T, PRIOR)), FIRST_STEPS
+            products = weighted(matrix) @ matrix.T
+            self._inverse, steps = np.linalg.inv(ridged(products, PRIOR)), FIRST_STEPS
         own = self.classes.take(cells[self.child])
-        counts = np.bincount(own, minlength=len(self.counts))
-        observed = self.contrasts.T.take(own, axis=1) @ matrix.T
+        counts = np.bincount(own, weights, len(self.counts))
+        observed = weighted(self.contrasts.T.take(own, axis=1)) @ matrix.T
         odds = self._odds(self.intercepts, self.slopes, matrix)
         direction, last = (0.0, 0.0), np.inf
         for _ in range(steps):
             chances = np.exp(odds - odds.max(axis=0))
             chances /= chances.sum(axis=0)
+            expected = weighted(chances)
             gradient = (
-                counts - chances.sum(axis=1),
-                observed - (self.contrasts.T @ chances) @ matrix.T - PRIOR * self.slopes,
+                counts - expected.sum(axis=1),
+                observed - (self.contrasts.T @ expected) @ matrix.T - PRIOR * self.slopes,
             )
             scaled = gradient[0] / np.maximum(counts, 1), gradient[1] @ self._inverse
             size = sum(map(np.vdot, gradient, scaled))
@@ -76,7 +83,7 @@ class Logit(Family):
                 break
             change = self._odds(moves[0], moves[1], matrix)
             change -= (chances * change).sum(axis=0)
-            curvature = np.vdot(chances * change, change) + PRIOR * np.vdot(moves[1], moves[1])
+            curvature = np.vdot(expected * change, change) + PRIOR * np.vdot(moves[1], moves[1])
             length = float(min(rise / (curvature + 1e-12), LONGEST_STEP / (change.max() + 1e-12)))
             self.intercepts += length * moves[0]
             self.slopes += length * moves[1]
@@ -86,7 +93,9 @@ class Logit(Family):
                 break
         self.predictor = Predictor(self.terms, self.slopes)
         parameters = self.slopes[:, 1:].size + len(counts) - 1
-        self.score = 2 * _log_chance(odds, own).sum(dtype=float) - PER_PARAMETER * parameters
+        self.score = (
+            2 * weighted(_log_chance(odds, own)).sum(dtype=float) - PER_PARAMETER * parameters
+        )
 
     def log_likelihood(self, cells: Cells) -> np.ndarray:
         return _log_chance(self._odds_for(cells), self.classes.take(cells[self.child]))

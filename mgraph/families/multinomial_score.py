@@ -19,6 +19,8 @@ class MultinomialScore(NamedTuple):
     per_parameter: float
     #: For each column, how much its missing cells inflate a likelihood ratio.
     inflation: np.ndarray
+    #: Whole numbers in proportion to the rows' weights, or none if those are equal.
+    mass: np.ndarray = np.empty(0, np.int32)
 
     @property
     def batch(self) -> int:
@@ -58,7 +60,9 @@ def around(score: MultinomialScore, child: int, parents: np.ndarray, adds: bool)
                 penalty += penalties[parent]
         cells = int(strata) * own
         scores[dropped] = (
-            _log_likelihood(keys, codes[child], none, cells, own) * rows - weighted - penalty
+            _log_likelihood(keys, codes[child], none, cells, own, score.mass) * rows
+            - weighted
+            - penalty
         )
         for column in range(len(penalties) if adds else 0):
             if column == child or is_parent[column] or penalties[column] == np.inf:
@@ -69,22 +73,28 @@ def around(score: MultinomialScore, child: int, parents: np.ndarray, adds: bool)
                 + penalties[column]
             )
             if -cost > scores[child] and strata * levels[column] <= rows:  # Else no fit would pay.
-                fit = _log_likelihood(keys, codes[column], cells, cells * levels[column], own)
+                fit = _log_likelihood(
+                    keys, codes[column], cells, cells * levels[column], own, score.mass
+                )
                 scores[column] = fit * rows - cost
     return scores
 
 
 @kernel
-def _log_likelihood(keys: np.ndarray, digits: np.ndarray, step: int, cells: int, own: int) -> float:
+def _log_likelihood(
+    keys: np.ndarray, digits: np.ndarray, step: int, cells: int, own: int, mass: np.ndarray
+) -> float:
     """Twice the mean log-likelihood of the child, whose level is each key's lowest digit."""
-    counts = np.zeros(cells, np.int32)
+    counts, is_weighted = np.zeros(cells, np.int32), len(mass) > 0
     for row in range(len(keys)):
-        counts[keys[row] + np.uint32(step) * np.uint32(digits[row])] += 1
-    total = 0.0
+        key = keys[row] + np.uint32(step) * np.uint32(digits[row])
+        counts[key] += mass[row] if is_weighted else 1
+    total, whole = 0.0, 0
     for start in range(0, cells, own):
         stratum = 0
         for count in counts[start : start + own]:
             stratum += count
             total += count * np.log(count) if count else 0.0
         total -= stratum * np.log(stratum) if stratum else 0.0
-    return 2 * total / len(keys)
+        whole += stratum
+    return 2 * total / whole

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from mgraph.families.sampling import Sampling
 from mgraph.table.scale import Scale
 
 LEAST_OVERLAP = 10
@@ -21,14 +22,30 @@ class Cells(dict[int, np.ndarray]):
     """
 
     def __init__(
-        self, codes: Sequence[np.ndarray] | np.ndarray, rows: np.ndarray | None = None
+        self,
+        codes: Sequence[np.ndarray] | np.ndarray,
+        rows: np.ndarray | None = None,
+        sampling: Sampling | None = None,
     ) -> None:
         self._codes, self._rows = codes, rows
         self.count = len(codes[0]) if rows is None else len(rows)
+        #: The design of these rows, from that of all the rows.
+        self.sampling = sampling.on_rows(rows) if sampling else None
 
     @classmethod
-    def where(cls, codes: np.ndarray, chosen: np.ndarray) -> "Cells":
-        return cls(codes, None if chosen.all() else np.flatnonzero(chosen))
+    def where(
+        cls, codes: np.ndarray, chosen: np.ndarray, sampling: Sampling | None = None
+    ) -> "Cells":
+        return cls(codes, None if chosen.all() else np.flatnonzero(chosen), sampling)
+
+    @property
+    def weights(self) -> np.ndarray | None:
+        """What each row counts for in a likelihood, unless they all count for 1."""
+        return self.sampling.worth if self.sampling and self.sampling.design.is_weighted else None
+
+    def scaled(self, features: np.ndarray) -> np.ndarray:
+        """These features by rows, in the form on which to do least squares."""
+        return self.sampling.scaled(features) if self.sampling else features
 
     def __missing__(self, column: int) -> np.ndarray:
         codes = self._codes[column]
@@ -41,6 +58,7 @@ class Nodes:
     scales: Sequence[Scale]
     #: Columns by rows. It is False behind a gate, where a cell is neither observed nor missing.
     applies: np.ndarray
+    sampling: Sampling | None = None
 
     def __len__(self) -> int:
         return len(self.scales)
@@ -48,6 +66,11 @@ class Nodes:
     @property
     def rows(self) -> int:
         return self.applies.shape[1]
+
+    @property
+    def kish(self) -> float:
+        """The number of rows that it takes to be worth one, given the weights."""
+        return self.sampling.design.kish if self.sampling else 1.0
 
     @cached_property
     def observed(self) -> np.ndarray:
@@ -103,7 +126,7 @@ class Nodes:
         return np.array([np.where(applies, s.codes, s.closed) for s, applies in pairs])
 
     def where_it_applies(self, column: int, codes: np.ndarray) -> Cells:
-        return Cells.where(codes, self.applies[column])
+        return Cells.where(codes, self.applies[column], self.sampling)
 
     def where_observed(self, columns: Sequence[int], codes: np.ndarray) -> Cells:
-        return Cells.where(codes, self.observed[list(columns)].all(axis=0))
+        return Cells.where(codes, self.observed[list(columns)].all(axis=0), self.sampling)

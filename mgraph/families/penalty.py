@@ -2,7 +2,7 @@
 
 A pair is joined if its line, or a curve of either column in the other's line, is strong enough.
 Imputed cells make a gain look larger than it is, so it counts only by the share of the
-information that the observed cells hold.
+information that the observed cells hold. Weights and clusters are charged in the same way.
 """
 
 import math
@@ -15,7 +15,7 @@ from scipy import special
 from mgraph._runtime.threads import gram
 from mgraph.families.gaussian_score import Bonuses, GaussianScore, pair_gains
 from mgraph.families.multinomial_score import MultinomialScore
-from mgraph.families.nodes import Nodes
+from mgraph.families.nodes import Cells, Nodes
 from mgraph.families.protocol import PER_PARAMETER
 from mgraph.families.terms import features
 
@@ -36,7 +36,7 @@ def edge_penalty(nodes: Nodes, edges: float = math.inf) -> float:
     number of `edges` that the table seems to have, so a table of noise is asked for more.
     """
     chance = min((edges + 0.5) / max(math.comb(len(nodes), 2), 1), DENSEST)
-    return math.log(nodes.rows) + 2 * math.log((1 - chance) / chance)
+    return math.log(nodes.rows / nodes.kish) + 2 * math.log((1 - chance) / chance)
 
 
 def on_one_degree(statistic: np.ndarray, degrees: np.ndarray) -> np.ndarray:
@@ -74,14 +74,17 @@ def gaussian_score(nodes: Nodes, draws: Sequence[np.ndarray]) -> GaussianScore:
             if nodes.is_gated[j]:  # Behind the gate the features are 0, which must be their mean.
                 own -= own.sum(axis=1, keepdims=True) / counts[j] * nodes.applies[j]
         for total, rows in zip(products, sets.values(), strict=True):
-            total += gram(matrix if len(rows) == nodes.rows else matrix.take(rows, axis=1))
+            cells = Cells(codes, rows, nodes.sampling)
+            total += gram(cells.scaled(matrix if len(rows) == nodes.rows else matrix.take(rows, 1)))
 
     # Levels can imply one another exactly. A little noise keeps that from gaining without bound.
     noise = np.repeat([1e-6 if s.classes is None else 5e-3 for s in nodes.scales], nodes.curves)
     correlations = np.empty((len(sets), starts[-1], starts[-1]))
     for correlation, total in zip(correlations, products, strict=True):
         means = total[-1, :-1] / total[-1, -1]
-        covariance = total[:-1, :-1] / total[-1, -1] - np.outer(means, means) + np.diag(noise)
+        covariance = total[:-1, :-1] / total[-1, -1] - np.outer(means, means)
+        # Centring within clusters changes the features' scale, which the noise must follow.
+        covariance += np.diag(noise * (covariance.diagonal().clip(1) if nodes.sampling else 1))
         spreads = np.sqrt(covariance.diagonal())
         np.divide(covariance, np.outer(spreads, spreads), out=correlation)
     rows = np.array([len(rows) for rows in sets.values()], float)[row_set]
@@ -140,9 +143,13 @@ def multinomial_score(
     takes_part = np.asarray(within.any(axis=0))
     levels = np.where(takes_part, [scale.closed for scale in nodes.scales], 1)
     penalties = np.where(within, (penalty - PER_PARAMETER) / information, np.inf)
-    per_parameter = PER_PARAMETER * min(penalty / edge_penalty(nodes), 1)
-    inflation = 1 / information.max(axis=1)
+    per_parameter = PER_PARAMETER * min(penalty / edge_penalty(nodes), 1) * nodes.kish
+    inflation = 1 / (information.max(axis=1) * nodes.kish).clip(max=1)
     codes = (
         np.hstack(draws[:: -(-len(draws) // MOST_COUNTED)]).astype(np.uint32) * takes_part[:, None]
     )
-    return MultinomialScore(codes, levels, nodes.rows, penalties, per_parameter, inflation)
+    score = MultinomialScore(codes, levels, nodes.rows, penalties, per_parameter, inflation)
+    if not (nodes.sampling and nodes.sampling.design.is_weighted):
+        return score
+    weights = np.tile(nodes.sampling.design.weights, codes.shape[1] // nodes.rows)
+    return score._replace(mass=np.rint(weights * 2**30 / len(weights)).astype(np.int32))

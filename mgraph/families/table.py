@@ -20,9 +20,9 @@ class Table(Family):
     def fit(self, cells: Cells) -> None:
         levels, strata = self.scale.closed, math.prod(self._levels)
         keys = self._strata(cells) * levels + cells[self.child]
-        counts = np.bincount(keys, minlength=strata * levels).reshape(strata, levels)
+        counts = np.bincount(keys, cells.weights, strata * levels).reshape(strata, levels)
         # Each stratum gets one imaginary row, spread as the column is.
-        smoothed = counts + (counts.sum(axis=0) + 0.1) / cells.count
+        smoothed = counts + (counts.sum(axis=0) + 0.1) / counts.sum()
         self.log_chances = np.log(smoothed / smoothed.sum(axis=1, keepdims=True))
         self.score = 2 * np.vdot(counts, self.log_chances) - PER_PARAMETER * (levels - 1) * strata
 

@@ -104,10 +104,13 @@ def choose_terms(
 
     matrix = design([*(added for added, _ in options), *chosen.values()], cells)
     response = features(scales[child].basis[: scales[child].line], cells[child])
+    matrix, response = cells.scaled(matrix), cells.scaled(response)
     inverse, shared = np.linalg.inv(ridged(matrix @ matrix.T)), matrix @ response.T
     slopes = inverse @ shared
     left = (response * response).sum(axis=1) - (slopes * shared).sum(axis=0)
     slopes /= np.sqrt(np.maximum(left / (cells.count - len(matrix)), 1e-9))
+    if cells.sampling:
+        slopes /= np.sqrt(cells.sampling.design.kish)
     interactions, start = [], 1
     for added, term in options:
         own, start = slice(start, start + added.width), start + added.width

@@ -12,13 +12,12 @@ from itertools import islice
 import numpy as np
 from scipy import optimize
 
-from mgraph.stats.clusters import ClusterSums
+from mgraph.stats.clusters import CONSTANT_WITHIN, ClusterSums
 from mgraph.table.column import Column
 from mgraph.table.design import Design
 
 MOST_EFFECTS, ROWS_PER_EFFECT = 40, 20
 """Limits on the added columns, which cost time and precision. Incomplete columns come first."""
-CONSTANT_WITHIN = 0.99
 MOST_GROWTH = 1.75
 """Repeating rows makes a table at most this many times as long, which bounds the time."""
 

@@ -92,7 +92,7 @@ class GraphChain:
 
     def _redraw(self, family: Family, children: Sequence[Family]) -> None:
         rows = self.nodes.holes[family.child]
-        cells = Cells(self.codes, rows)
+        cells = Cells(self.codes, rows, self.nodes.sampling)
         candidates, weights, children = family.propose(cells, children, self.rng)
         if len(candidates) == 1:
             self.codes[family.child, rows] = candidates[0]

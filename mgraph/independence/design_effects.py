@@ -4,7 +4,7 @@ import numpy as np
 
 from mgraph.independence.moments import features_of, for_each_chunk
 from mgraph.independence.questions import Samples
-from mgraph.stats.linearisation import Layout, Linearised, linearise
+from mgraph.stats.linearisation import Linearised, linearise
 from mgraph.stats.moments import Moments
 from mgraph.table.table import Table
 
@@ -18,13 +18,11 @@ def linearised(
     moments: Moments,
 ) -> Linearised:
     """From the weighted moments of the features, which come in the order given, x, y."""
-    design = table.design
-    assert design is not None
-    layout = Layout(design.weights, design.order, design.cluster_starts, design.stratum_starts)
+    assert table.design is not None
     found = linearise(
         table.features, table.mask_bits, samples.masks(table), samples.weights, samples.factors,
         features, owners, np.ascontiguousarray(questions, np.int32), moments.covariance,
-        moments.mean, layout,
+        moments.mean, table.design.layout,
     )  # fmt: skip
     return Linearised(*found.T)
 

@@ -15,7 +15,12 @@ import numpy as np
 from scipy import special
 from scipy.sparse import csgraph
 
-from mgraph.families.evidence import ObservedTest, most_information, observed_information
+from mgraph.families.evidence import (
+    ObservedTest,
+    design_effects,
+    most_information,
+    observed_information,
+)
 from mgraph.families.gaussian_score import GaussianScore
 from mgraph.families.interactions import collider_bonuses
 from mgraph.families.nodes import Cells, Nodes
@@ -87,6 +92,7 @@ class Learner:
     def draft(self, draws: Sequence[np.ndarray], last: Learned) -> Learned:
         """A quick and generous graph, under which to draw the next imputations."""
         nodes, information = self.nodes, most_information(self.nodes)
+        information = information / design_effects(nodes, last.arrows, draws[-1])
         score = gaussian_score(nodes, draws)
         judged = self._calibrated(score, last.arrows, information, DRAFT_PENALTY)
         score, relevance = self._penalised(score, judged, last.relevance, last.arrows)
@@ -108,7 +114,8 @@ class Learner:
     def final(self, draws: Sequence[np.ndarray], draft: Learned) -> Learned:
         """The best graph for these completed tables, with the arrows that are in doubt."""
         nodes, constraints = self.nodes, self.constraints
-        information = observed_information(nodes, draft.arrows, draws)
+        observed = observed_information(nodes, draft.arrows, draws)
+        information = observed / design_effects(nodes, draft.arrows, draws[-1])
         # Penalties are judged around a DAG, so a rough one comes first. It starts from nothing,
         # and takes no seed, since penalties that varied with those would make the answer vary.
         score, nothing = gaussian_score(nodes, draws), np.zeros_like(draft.arrows)
@@ -116,6 +123,7 @@ class Learner:
         score, relevance = self._penalised(score, judged, draft.relevance, draft.arrows)
         boss = Boss(score, constraints, np.isfinite(score.penalties))
         rough = boss.search(self.order_of(draft.arrows), DEFAULT_RESTARTS, 0, ROUGH_SECONDS, True)
+        information = observed / design_effects(nodes, rough.arrows, draws[-1])
         judged = self._calibrated(score, rough.arrows, information, 1.0)
         score, relevance = self._penalised(score, judged, relevance, rough.arrows)
         bonuses = collider_bonuses(nodes, rough.arrows, draws[-1], information)
@@ -180,7 +188,8 @@ class Learner:
         """Search the discrete parts of a DAG again by tables, in case those fit better."""
         offered, required = self._in_discrete_parts(arrows), self.constraints.required
         within = np.outer(offered, offered) & (self.allowed | required | required.T)
-        if within.sum() <= 2:
+        # A table has no place for a cluster's effect.
+        if within.sum() <= 2 or (self.nodes.sampling and self.nodes.sampling.between):
             return None
         score = multinomial_score(self.nodes, draws, within, penalty, information)
         constraints = replace(self.constraints, required=required & offered)
@@ -202,7 +211,8 @@ class Learner:
         Tables suit columns that act jointly. Logits suit rating scales, whose order spares them
         most of a table's parameters.
         """
-        scales, cells, advantage = self.nodes.scales, Cells(codes), np.zeros(len(offered))
+        scales, advantage = self.nodes.scales, np.zeros(len(offered))
+        cells = Cells(codes, None, self.nodes.sampling)
         for j in np.flatnonzero(offered).tolist():
             of_table = [Term.of(scales, a, None) for a in np.flatnonzero(by_tables[:, j]).tolist()]
             parents = np.flatnonzero(by_logits[:, j]).tolist()

@@ -5,8 +5,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
+from mgraph._runtime.kernels import kernel
+
 LEVEL = 0.001
 """Clusters are taken to differ only if the F test says so at this level."""
+CONSTANT_WITHIN = 0.99
+"""A feature with this share of its variance between clusters describes the clusters."""
 
 
 class ClusterSums(NamedTuple):
@@ -40,3 +44,28 @@ class ClusterSums(NamedTuple):
         others = self.sums[clusters] - np.where(observed, values - self.mean, 0)
         count = self.counts[clusters] - observed
         return np.where(count > 0, others / (count.clip(1) + 1 / self.share - 1), 0)
+
+
+@kernel
+def partly_centred(
+    features: np.ndarray,
+    weights: np.ndarray,
+    scales: np.ndarray,
+    order: np.ndarray,
+    starts: np.ndarray,
+    taken: np.ndarray,
+) -> np.ndarray:
+    """Take `taken` times its cluster's weighted sum from each value, and multiply by `scales`."""
+    out = np.empty_like(features)
+    for index in range(len(features)):
+        source, target = features[index], out[index]
+        for cluster in range(len(taken)):
+            total = 0.0
+            for place in range(starts[cluster], starts[cluster + 1]):
+                row = order[np.uint64(place)]
+                total += weights[row] * source[row]
+            total *= taken[cluster]
+            for place in range(starts[cluster], starts[cluster + 1]):
+                row = order[np.uint64(place)]
+                target[row] = (source[row] - total) * scales[row]
+    return out

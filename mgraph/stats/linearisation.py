@@ -223,6 +223,15 @@ def _combine(
     return fourth
 
 
+@kernel
+def cluster_deviations(influence: np.ndarray, layout: Layout) -> np.ndarray:
+    """For each estimate, from its influence by row, each cluster's deviation from its stratum."""
+    sums = np.empty((len(influence), len(layout.cluster_starts) - 1))
+    for index in range(len(influence)):
+        _centred_sums(influence[index], layout, sums[index])
+    return sums
+
+
 @leaf
 def _centred_sums(influence: np.ndarray, layout: Layout, sums: np.ndarray) -> float:
     """Write each cluster's scaled deviation from its stratum, and return the sum of their squares.

@@ -10,6 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from mgraph._runtime.errors import Name
+from mgraph.stats.linearisation import Layout
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +23,8 @@ class Design:
     strata: np.ndarray
     #: The column behind each of "weights", "strata" and "clusters" that has one.
     names: dict[str, Name] = field(default_factory=dict)
+    #: Whether a model may give each cluster its own intercepts. With lags, that would bias slopes.
+    has_effects: bool = True
 
     @classmethod
     def of(
@@ -74,6 +77,10 @@ class Design:
         return np.append(0, np.cumsum(np.bincount(self.strata)))
 
     @cached_property
+    def layout(self) -> Layout:
+        return Layout(self.weights, self.order, self.cluster_starts, self.stratum_starts)
+
+    @cached_property
     def is_weighted(self) -> bool:
         return bool(np.ptp(self.weights) > 0)
 
@@ -84,8 +91,7 @@ class Design:
     @cached_property
     def degrees(self) -> int:
         """The degrees of freedom of a variance: the clusters that hold rows, less their strata."""
-        strata = self.strata[self.sizes > 0]
-        return len(strata) - len(np.unique(strata))
+        return int((np.bincount(self.strata[self.sizes > 0]) - 1).clip(0).sum())
 
     @cached_property
     def kish(self) -> float:
