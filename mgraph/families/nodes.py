@@ -129,4 +129,5 @@ class Nodes:
         return Cells.where(codes, self.applies[column], self.sampling)
 
     def where_observed(self, columns: Sequence[int], codes: np.ndarray) -> Cells:
-        return Cells.where(codes, self.observed[list(columns)].all(axis=0), self.sampling)
+        rows = np.logical_and.reduce(self.observed[list(columns)])
+        return Cells.where(codes, rows, self.sampling)
