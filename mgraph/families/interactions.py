@@ -69,7 +69,7 @@ def _interaction(nodes: Nodes, codes: np.ndarray, a: int, b: int, given: list[in
     one, other = residuals(cells.scaled(np.array(variates)), cells.scaled(matrix))
     scores = np.array(of_middle, float) * (one * other)
     covariance = scores @ scores.T
-    if cells.sampling and cells.sampling.design.is_clustered:
+    if cells.sampling and cells.sampling.design.is_clustered and covariance.any():
         covariance *= max(
             np.square(cells.sampling.deviations(scores)).sum() / covariance.trace(), 1
         )
