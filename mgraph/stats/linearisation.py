@@ -12,6 +12,7 @@ from scipy import special
 
 from mgraph._runtime.kernels import inner, kernel, leaf
 from mgraph.stats.cholesky import NO_COLUMN, SINGULAR, cholesky
+from mgraph.stats.moments import BLOCK
 from mgraph.stats.rows import count_rows, intersect
 
 FEW_ROWS = 15
@@ -63,7 +64,7 @@ def linearise(
     """The fields of `Linearised` for each question, given its weighted moments."""
     count, rows = len(owners), values.shape[1]
     found, bits = np.zeros((count, 6)), np.empty(mask_bits.shape[1], np.uint64)
-    row_weights, of_x, products = np.empty(rows), np.empty(rows), np.empty(rows)
+    row_weights, products, of_x = np.empty(rows), np.empty(rows), np.empty((1, rows))
     of_y, sums = np.empty((1, rows)), np.empty((1, len(layout.cluster_starts) - 1))
     degrees, total, squares, had_all_rows = 0, 0.0, 0.0, False
     for index in range(count):
@@ -80,25 +81,27 @@ def linearise(
         had_all_rows = has_all_rows
         if degrees < 1:
             continue
+        if len(xs) > len(of_x):
+            of_x = np.empty((len(xs), rows))
         if len(ys) > len(of_y):
             of_y = np.empty((len(ys), rows))
         kept = slopes if slopes <= MOST_SLOPES else 1
         if kept > len(sums):
             sums = np.empty((kept, sums.shape[1]))
 
-        y_fourth, variance, by_rows, left = np.empty(len(ys)), 0.0, 0.0, 0.0
-        for b in range(len(ys)):
-            y_fourth[b] = _combine(values, own, centre, ys[b], row_weights, of_y[b])
+        x_fourth, y_fourth = np.zeros(len(xs)), np.zeros(len(ys))
+        _combine(values, own, centre, xs, row_weights, of_x, x_fourth)
+        _combine(values, own, centre, ys, row_weights, of_y, y_fourth)
+        variance, by_rows, left = 0.0, 0.0, 0.0
         for a in range(len(xs)):
-            x_fourth = _combine(values, own, centre, xs[a], row_weights, of_x)
             for b in range(len(ys)):
-                alone, residuals = 0.0, of_y[b]
+                alone, one, other = 0.0, of_x[a], of_y[b]
                 for row in range(rows):
-                    products[row] = row_weights[row] * of_x[row] * residuals[row]
+                    products[row] = row_weights[row] * one[row] * other[row]
                     alone += products[row] ** 2
                 together = _centred_sums(products, layout, sums[(a * len(ys) + b) % kept])
                 share = max(1 - explained[b], SINGULAR)
-                is_thin = squares * (total * share) ** 2 < FEW_ROWS * x_fourth * y_fourth[b]
+                is_thin = squares * (total * share) ** 2 < FEW_ROWS * x_fourth[a] * y_fourth[b]
                 least = squares * share if is_thin or share == SINGULAR else 0.0
                 variance, by_rows = variance + max(together, least), by_rows + max(alone, least)
                 left += share
@@ -203,24 +206,30 @@ def _combine(
     values: np.ndarray,
     features: np.ndarray,
     mean: np.ndarray,
-    form: np.ndarray,
+    forms: np.ndarray,
     row_weights: np.ndarray,
     out: np.ndarray,
-) -> float:
-    """Write a residual for each row, and return the sum of the squares of its weighted squares."""
-    offset = fourth = 0.0
-    for i in range(len(form)):
-        offset -= form[i] * mean[i]
-    for row in range(len(out)):
-        out[row] = offset
-    for i in range(len(form)):
-        if form[i] != 0:
-            source, coefficient = values[features[i]], form[i]
-            for row in range(len(out)):
-                out[row] += coefficient * source[row]
-    for row in range(len(out)):
-        fourth += (row_weights[row] * out[row] ** 2) ** 2
-    return fourth
+    fourth: np.ndarray,
+) -> None:
+    """Write each form's residuals, and add the squares of their weighted squares to `fourth`."""
+    for start in range(0, len(row_weights), 2 * BLOCK):  # The forms share a block in the cache.
+        weights = row_weights[start : start + 2 * BLOCK]
+        for index in range(len(forms)):
+            form, target, offset, total = forms[index], out[index][start:], 0.0, 0.0
+            for i in range(len(form)):
+                offset -= form[i] * mean[i]
+            for row in range(len(weights)):
+                target[row] = offset
+            for i in range(0, len(form), 2):  # Two features at a time halve the writing.
+                j = min(i + 1, len(form) - 1)
+                first, second = form[i], form[j] * (j > i)
+                if first != 0 or second != 0:
+                    one, other = values[features[i]][start:], values[features[j]][start:]
+                    for row in range(len(weights)):
+                        target[row] += first * one[row] + second * other[row]
+            for row in range(len(weights)):
+                total += (weights[row] * target[row] ** 2) ** 2
+            fourth[index] += total
 
 
 @kernel
