@@ -42,6 +42,7 @@ nav:
       - files.md
       - tables.md
       - audit.md
+      - surveys.md
   - Discovery:
       - discover.md
       - fci.md
