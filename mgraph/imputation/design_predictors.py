@@ -10,9 +10,9 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 import numpy as np
-from scipy import optimize
+from scipy import optimize, special
 
-from mgraph.stats.clusters import CONSTANT_WITHIN, ClusterSums
+from mgraph.stats.clusters import CONSTANT_WITHIN, LEVEL, ClusterSums
 from mgraph.table.column import Column
 from mgraph.table.design import Design
 
@@ -25,7 +25,8 @@ MOST_GROWTH = 1.75
 def with_design(columns: Sequence[Column], design: Design) -> list[Column]:
     """The table to give an imputer. These columns and their rows come first in it."""
     added, copies = [], _copies(design.weights)
-    if np.ptp(left := np.log(design.weights / copies)) > 1e-9:
+    left = np.log(design.weights / copies)
+    if any(_follows(column, left) for column in columns if not column.is_complete):
         added.append(Column("(sampling weight)", "continuous", left))
     groups = design.clusters if design.is_clustered else design.strata[design.clusters]
     most = min(MOST_EFFECTS, len(groups) // ROWS_PER_EFFECT)
@@ -36,6 +37,14 @@ def with_design(columns: Sequence[Column], design: Design) -> list[Column]:
     repeats = np.diff(np.rint(np.cumsum(copies - 1) + 1e-6), prepend=0).astype(int)
     rows = np.arange(len(copies))
     return [column.on_rows(np.append(rows, np.repeat(rows, repeats))) for column in extended]
+
+
+def _follows(column: Column, predictor: np.ndarray) -> bool:
+    """Whether a column is correlated with a predictor beyond chance. If not, it only costs time."""
+    features, held = column.encode(column.values[column.observed]), predictor[column.observed]
+    features, held = features - features.mean(axis=1, keepdims=True), held - held.mean()
+    variances = np.square(features) @ np.square(held) + 1e-12
+    return bool(((features @ held) ** 2 > special.chdtri(1, LEVEL) * variances).any())
 
 
 def _copies(weights: np.ndarray) -> np.ndarray:
