@@ -47,6 +47,7 @@ nav:
       - discover.md
       - fci.md
       - missing.md
+      - cohorts.md
       - tests.md
       - stability.md
   - Results:

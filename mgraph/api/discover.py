@@ -8,6 +8,9 @@ from mgraph._runtime.deadline import deadline, seconds_left
 from mgraph._runtime.errors import Name, checks_keywords
 from mgraph._runtime.progress import ProgressOption, reporting
 from mgraph._runtime.threads import threads
+from mgraph.api.cohorts.long_columns import LongColumns
+from mgraph.api.cohorts.study import Study
+from mgraph.api.cohorts.wide import with_dropout
 from mgraph.api.constraint_search import search_by_tests
 from mgraph.api.findings import Findings
 from mgraph.api.order_search import search_by_score
@@ -19,7 +22,6 @@ from mgraph.missingness.causes import find_causes, follow_ups
 from mgraph.missingness.strategies.protocol import Problem
 from mgraph.result.result import Result
 from mgraph.table.derived import find_derivations
-from mgraph.table.design_columns import DesignColumns
 from mgraph.table.gates import find_gates
 from mgraph.table.intake import take_in
 
@@ -43,6 +45,9 @@ def discover(
     weights: Name | None = None,
     strata: Name | None = None,
     clusters: Name | None = None,
+    subject: Name | None = None,
+    time: Name | None = None,
+    lags: int = 1,
     sample_size: int | None = None,
     seed: int = 0,
     n_jobs: int | None = None,
@@ -86,6 +91,11 @@ def discover(
     weights, strata, clusters : str or int, optional
         The columns that hold a survey's design, which are then not variables. A weight of 0 marks
         a row outside the domain. Clusters are read within strata.
+    subject, time : str or int, optional
+        For a long table, the columns that say whose visit a row is, and when. They are not
+        variables. `time` alone makes the table one series, and `subject` alone gives clusters.
+    lags : int, default 1
+        With `time`, how many of a subject's previous visits are nodes too, named like "bili(t-1)".
     sample_size : int, optional
         The number of observations, if `data` is a covariance or correlation matrix.
     seed : int, default 0
@@ -119,23 +129,31 @@ def discover(
         search, missing, test, imputer, alpha, m, colliders, max_depth, restarts, time_limit,
         knowledge, seed,
     )  # fmt: skip
+    long = LongColumns(subject, time, lags)
     with threads(n_jobs), reporting(progress), deadline(time_limit or math.inf) as overall:
         frame = as_frame(data, kinds, sample_size)
-        knowledge.check_names(frame.columns)
-        frame, design = DesignColumns(weights, strata, clusters).split(
-            frame, {*knowledge.names, *(kinds or ())}, options.ci_test.takes_clusters
+        knowledge.check_names(long.nodes_in(frame, knowledge.names))
+        frame, design = long.with_design(weights, strata, clusters).split(
+            frame, long.kept({*knowledge.names, *(kinds or ())}), options.ci_test.takes_clusters
         )
-        intake = take_in(frame, kinds, knowledge.names, options.ci_test.needs_levels)
+        kinds = long.other_kinds(kinds)
+        intake = take_in(long.without(frame), kinds, knowledge.names, options.ci_test.needs_levels)
+        study = Study.of(intake, frame, long, design, options) if long.is_lagged else None
+        if study:
+            intake, design = study.intake, study.design
         table = intake.table(design)
         check_kinds(options.ci_test, table)
         derivations, gates = find_derivations(table), find_gates(table)
         plan = options.plan(table, follow_ups(table, gates))
-        constraints = knowledge.constraints(table.names)
+        constraints = study.constraints(table) if study else knowledge.constraints(table.names)
 
         # The causes get a third of the time, so that the graph is always searched.
         with deadline(seconds_left() / 3) as for_causes:
             causes = find_causes(table, plan.test, derivations, gates, plan.batch)
+        table = study.centred(table) if study else table
         problem = Problem(table, plan.test, derivations, causes, allows_hidden=plan.search == "fci")
         run_search = search_by_score if plan.search == "boss" else search_by_tests
         searched = run_search(plan, problem, constraints)
-    return Findings(plan, intake, problem, searched, for_causes.was_hit, overall.was_hit).result()
+        found = Findings(plan, intake, problem, searched, for_causes.was_hit, overall.was_hit)
+        result = found.result()
+        return long.recorded_in(study.finished(result) if study else with_dropout(result, problem))

@@ -12,6 +12,7 @@ import pandas as pd
 from mgraph._runtime.errors import Name
 from mgraph._runtime.notes import Note, as_notes
 from mgraph.api.plan import Plan
+from mgraph.api.serial import serial_warnings
 from mgraph.graph.knowledge import Knowledge
 from mgraph.imputation.diagnostics import Comparison
 from mgraph.missingness.causes import MIN_CELLS
@@ -80,6 +81,7 @@ class Findings:
         disputed = [a for a in dict.fromkeys(knowledge.required) if frozenset(a) in rejected]
         notes = [*self.plan.notes, *self.searched.notes, *as_notes(self.intake.notes, "table")]
         notes += [*self._routine_notes(), *self._warnings(disputed)]
+        notes += serial_warnings(self.intake.columns, self.intake.usable)
         mechanisms = {
             name: self.problem.causes.mechanisms[mask]
             for name, mask in zip(self.table.names, self.table.mask_of, strict=True)

@@ -2,6 +2,8 @@
 
 import warnings
 from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,10 +12,12 @@ import pandas as pd
 from mgraph._runtime.errors import Name, check_whole, checks_keywords, is_auto
 from mgraph._runtime.notes import Note, as_notes
 from mgraph._runtime.threads import threads
+from mgraph.api.cohorts.long_columns import LongColumns
 from mgraph.graph.missingness_graph import MGraph
 from mgraph.imputation.drawing import choose, draw_cells
 from mgraph.imputation.registry import Named, get_imputer
 from mgraph.imputation.structure import Structure
+from mgraph.imputation.within_subjects import carried_over, draw_within_subjects
 from mgraph.independence.registry import AUTO
 from mgraph.io.frames import as_frame
 from mgraph.missingness.causes import causes_in, find_causes
@@ -21,7 +25,7 @@ from mgraph.table.column import Column
 from mgraph.table.copies import rows_without_copies
 from mgraph.table.derived import find_derivations
 from mgraph.table.design import Design
-from mgraph.table.design_columns import DesignColumns, put_back
+from mgraph.table.design_columns import put_back
 from mgraph.table.gates import find_gates
 from mgraph.table.intake import Intake, take_in
 from mgraph.table.limits import check_imputation_size
@@ -47,6 +51,9 @@ def impute(
     weights: Name | None = None,
     strata: Name | None = None,
     clusters: Name | None = None,
+    subject: Name | None = None,
+    time: Name | None = None,
+    lags: int = 1,
     seed: int = 0,
     n_jobs: int | None = None,
 ) -> Imputations:
@@ -72,6 +79,13 @@ def impute(
     weights, strata, clusters : str or int, optional
         The columns that hold a survey's design, which then enters the imputer's model. A row whose
         weight is 0 is outside the domain, and is left as it is.
+    subject, time : str or int, optional
+        For a long table, the columns that say whose visit a row is, and when. A cell is then
+        drawn given the subject's other visits, and a column that never changes within a subject
+        gets one value for each.
+    lags : int, default 1
+        As in `discover`. Any number above 0 uses the visit before, the one after, and the mean of
+        the rest.
     seed : int, default 0
         The seed of any random draws.
     n_jobs : int, optional
@@ -94,7 +108,14 @@ def impute(
     check_whole("m", m, 1)
     check_whole("seed", seed, 0)
     whole = as_frame(data, kinds)
-    frame, design, in_domain = DesignColumns(weights, strata, clusters).domain(whole, kinds or ())
+    long = LongColumns(subject, time, lags)
+    long.nodes_in(whole, ())
+    named_columns = long.kept(kinds or ())
+    frame, design, in_domain = long.with_design(weights, strata, clusters).domain(
+        whole, named_columns
+    )
+    visits, kinds = long.visits_to_impute(whole.loc[in_domain], design), long.other_kinds(kinds)
+    frame = frame.drop(columns=[subject]) if subject in frame else frame
     tables = Imputations()
     with threads(n_jobs):
         intake = take_in(frame, kinds, keeps_shared_codes=True)
@@ -102,7 +123,8 @@ def impute(
         if is_auto(imputer):
             # People read these tables, so every cell should be a value that really occurs.
             imputer = get_imputer("selection", base="chained")
-        structure = _structure(frame, intake, kinds or (), design)
+        usable = [carried_over(c, visits, long.is_lagged) if visits else c for c in intake.usable]
+        structure = _structure(frame, replace(intake, usable=usable), kinds, design)
         columns = structure.columns if structure else []
         named = choose(imputer, columns, pooled=m > 1)
         tables.imputer, tables.notes = named.name, as_notes(intake.notes, "table")
@@ -111,7 +133,8 @@ def impute(
             tables.notes.append(Note("improper-draws", text, severity="warning"))
         learned = _causes(structure) if structure and named.imputer.wants_mgraph else None
         rng = np.random.default_rng(seed)
-        for cells in draw_cells(columns, named, m, seed, learned, tables.notes, design):
+        draw = partial(draw_within_subjects, visits, long.is_lagged) if visits else draw_cells
+        for cells in draw(columns, named, m, seed, learned, tables.notes, design):
             drawn = structure.complete(cells, rng, fill_gated) if structure else []
             completed = with_cells(frame, intake.columns, _cells(intake, drawn))
             completed = put_back(completed, whole, in_domain)

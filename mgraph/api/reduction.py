@@ -67,6 +67,7 @@ class Reduction:
         # A real dependence that may not be an edge would be routed through other columns. So a
         # pair that is forbidden both ways is searched like any other, and left out afterwards.
         forbidden = constraints.forbidden & ~constraints.ruled_out | constraints.later
+        forbidden |= constraints.given
         own = np.ix_(firsts, firsts)
         known = Constraints(constraints.required[own], forbidden[own], constraints.later[own])
         notes = [*_notes(problem, sets, columns, coded)]

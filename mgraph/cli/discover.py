@@ -46,6 +46,9 @@ class Search:
     weights: arguments.Weights = None
     strata: arguments.Strata = None
     clusters: arguments.Clusters = None
+    subject: arguments.Subject = None
+    time: arguments.Time = None
+    lags: arguments.Lags = 1
     seed: Seed = 0
     n_jobs: Jobs = None
     progress: Progress = True

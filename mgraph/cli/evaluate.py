@@ -72,6 +72,17 @@ class Survey:
     cluster_share: Annotated[float, Option(help="Their share of each column's noise.")] = 0.3
 
 
+@dataclass(frozen=True)
+class Cohort:
+    """The options of `mgraph.simulate` that make a cohort, whose subjects are the `rows`."""
+
+    visits: Annotated[int, Option(help="Visits for each subject.")] = 1
+    level_share: Annotated[float, Option(help="The share of the noise that lasts.")] = 0.3
+    dropout: Annotated[float, Option(help="The share who drop out by the last visit.")] = 0.0
+    death: Annotated[float, Option(help="The share who would die by then.")] = 0.0
+    wide: Annotated[bool, Option("--wide", help="A row for each subject, not each visit.")] = False
+
+
 @arguments.with_groups
 def simulate(
     out: Annotated[Path, Option(help="The .csv file for the table.")],
@@ -82,6 +93,7 @@ def simulate(
     *,
     variation: Variation,
     survey: Survey,
+    cohort: Cohort,
     seed: Seed = 0,
 ) -> None:
     """Write a table with missing values, drawn from a random m-graph."""
@@ -91,7 +103,13 @@ def simulate(
     if truth and truth.resolve() == out.resolve():
         raise MGraphError("--out and --truth must be different files.")
     simulation = mgraph.simulate(
-        variables, rows, mechanism=mechanism, seed=seed, **variation.options(), **asdict(survey)
+        variables,
+        rows,
+        mechanism=mechanism,
+        seed=seed,
+        **variation.options(),
+        **asdict(survey),
+        **asdict(cohort),
     )
     write_csv(simulation.data, out)
     if truth:

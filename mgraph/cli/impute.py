@@ -40,6 +40,9 @@ def impute(
     weights: arguments.Weights = None,
     strata: arguments.Strata = None,
     clusters: arguments.Clusters = None,
+    subject: arguments.Subject = None,
+    time: arguments.Time = None,
+    lags: arguments.Lags = 1,
     seed: Seed = 0,
     n_jobs: Jobs = None,
 ) -> None:
@@ -66,6 +69,9 @@ def impute(
             weights=weights,
             strata=strata,
             clusters=clusters,
+            subject=subject,
+            time=time,
+            lags=lags,
             seed=seed,
             n_jobs=n_jobs,
         )

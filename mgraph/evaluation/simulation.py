@@ -14,6 +14,7 @@ from mgraph._runtime.errors import (
     check_whole,
     checks_keywords,
 )
+from mgraph.evaluation.cohorts import CohortPlan, Holes, simulate_cohort
 from mgraph.evaluation.lifelike import Effect, add_gates_and_totals, curved_effect, skewed
 from mgraph.evaluation.resampling import resample
 from mgraph.evaluation.surveys import Survey
@@ -73,6 +74,11 @@ def simulate(
     strata: int = 0,
     clusters: int = 0,
     cluster_share: float = 0.3,
+    visits: int = 1,
+    level_share: float = 0.3,
+    dropout: float = 0.0,
+    death: float = 0.0,
+    wide: bool = False,
     like: Any = None,
     seed: int = 0,
 ) -> Simulation:
@@ -122,6 +128,17 @@ def simulate(
         Their numbers. `data` gains the columns "stratum" and "cluster".
     cluster_share : float, default 0.3
         The share of each column's noise that the rows of a cluster have in common.
+    visits : int, default 1
+        With two or more, the table is a cohort of `rows` subjects, with the columns "subject" and
+        "visit". It has lines and normal noise, and its cells go missing as `incomplete` says only
+        if `missing_rate` is given.
+    level_share : float, default 0.3
+        The share of each column's noise that is the subject's lasting level.
+    dropout, death : float, default 0
+        The share of the subjects that each would remove by the last visit. Both are caused by the
+        visit before. With deaths, `data` gains the column "dead".
+    wide : bool, default False
+        Whether a cohort has a row for each subject, with columns such as "X1_2" for visit 2.
     like : DataFrame, optional
         A real table whose values are resampled on a random graph. `variables` and `degree` are
         then upper limits, since only edges that have a real effect are kept.
@@ -171,6 +188,12 @@ def simulate(
         "noise": noise != "gaussian",
         "columns": columns != "continuous",
     }
+    cohort = CohortPlan(visits, level_share, dropout, death, wide)
+    cohort.check(changed | {"gates": gates, "totals": totals, "like": like is not None})
+    if visits > 1:
+        rate = 0 if mechanism == "none" else missing_rate or 0
+        holes = Holes(round(variables * incomplete), rate, mechanism)
+        return Simulation(*simulate_cohort(variables, rows, degree, causes, cohort, holes, seed))
     if like is not None and (given := [option for option in changed if changed[option]]):
         raise MGraphError(f"`like` decides what the values are like, so leave `{given[0]}` out.")
 

@@ -19,6 +19,7 @@ from mgraph._runtime.deadline import deadline, seconds_left, should_hurry
 from mgraph._runtime.errors import MGraphError, Name, check_whole, checks_keywords_with
 from mgraph._runtime.notes import Note
 from mgraph._runtime.progress import report, reporting
+from mgraph.api.cohorts.long_columns import LongColumns, clustered_by
 from mgraph.api.discover import discover
 from mgraph.api.plan import Options
 from mgraph.evaluation.jobs import cluster, run_jobs
@@ -27,6 +28,7 @@ from mgraph.io.frames import as_frame
 from mgraph.result.result import MARK_COLUMNS, STABILITY_COLUMNS, Result
 from mgraph.table.design import Design
 from mgraph.table.design_columns import ROLES, DesignColumns
+from mgraph.table.visits import Visits
 
 DISTINCT_SHARE = 1 - 1 / math.e
 IMPUTATIONS = 6
@@ -93,17 +95,25 @@ class _Resample:
     options: dict[str, Any]
     seed: int
     design: Design | None
+    #: The visits of a few long series, of which a resample takes one stretch each.
+    series: Visits | None = None
 
     @classmethod
     def repeating(cls, result: Result, frame: pd.DataFrame, given: dict[str, Any]) -> "_Resample":
         """Keep the result's search and kinds, so that a mark means the same in every resample."""
         kinds = {name: kind for name, kind in result.kinds.items() if name not in result.set_aside}
+        kinds = {name: kind for name, kind in kinds.items() if name in frame}  # Not a lagged node.
         options = given | {"search": result.options["search"], "kinds": kinds}
         if "m" in result.options:
             options["m"] = given.get("m") or IMPUTATIONS
         columns = DesignColumns(*(result.options.get(role, given.get(role)) for role in ROLES))
         design, in_domain = columns.read(frame, [])
         wanted = {*kinds, *result.knowledge.names, *columns.names.values()}
+        long, series = (
+            LongColumns(given.get("subject"), given.get("time"), given.get("lags", 1)),
+            None,
+        )
+        wanted |= {*frame} if long.is_lagged else {*long.names.values()}
         options |= columns.names | {"n_jobs": 1, "progress": False}
         if design and DISTINCT_SHARE * np.bincount(design.strata[design.sizes > 0]).min() < 2:
             # A stratum could be left with one cluster. Without strata, variances err high.
@@ -112,7 +122,11 @@ class _Resample:
         frame = frame.loc[in_domain, [name for name in frame if name in wanted]].copy()
         if design and columns.clusters is not None:  # Labels may repeat from stratum to stratum.
             frame[columns.clusters] = design.clusters
-        return cls(frame, options, result.options["seed"], design)
+        if long.is_lagged:
+            visits = long.visits(frame)
+            design = clustered_by(visits.subjects[np.argsort(visits.rows)], design)
+            series = None if design and design.is_clustered else visits
+        return cls(frame, options, result.options["seed"], design, series)
 
     @property
     def rows(self) -> int:
@@ -121,7 +135,9 @@ class _Resample:
     def __call__(self, item: tuple[int, float]) -> Marks:
         number, seconds = item
         rng = np.random.default_rng([self.seed, number])
-        if self.design:
+        if self.series:
+            sample = self.frame.iloc[self.series.stretches(DISTINCT_SHARE, rng)]
+        elif self.design:
             sample = self.frame.iloc[self.design.subsample(DISTINCT_SHARE, rng)]
         else:
             sample = self.frame.iloc[np.sort(rng.choice(len(self.frame), self.rows, replace=False))]
@@ -161,8 +177,11 @@ def _with_frequencies(result: Result, found: list[Marks], job: _Resample) -> Res
     ]
     rows.sort(key=lambda row: (-row[2], str(row[0]), str(row[1])))
     text = f"Stability is over {len(found)} resamples of {job.rows:,} distinct rows"
-    if job.design:
+    if job.series:
+        text = f"Stability is over {len(found)} stretches of {DISTINCT_SHARE:.0%} of each series"
+    elif job.design:
         units = "clusters" if job.design.is_clustered else "rows"
+        units = "subjects" if result.lags and "clusters" not in job.design.names else units
         text = f"Stability is over {len(found)} resamples of {DISTINCT_SHARE:.0%} of the {units}"
         text += " of each stratum" * ("strata" in job.design.names)
     text += f", with {job.options['m']} imputations each." if job.options.get("m") else "."

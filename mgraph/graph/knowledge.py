@@ -22,6 +22,8 @@ class Constraints:
     forbidden: np.ndarray
     #: True where a is in a later tier than b.
     later: np.ndarray
+    #: Marks the columns whose causes are not sought at all, such as those of an earlier visit.
+    given: np.ndarray | bool = False
 
     @property
     def ruled_out(self) -> np.ndarray:

@@ -44,6 +44,9 @@ class MGraph:
         As for `Graph`. By default it is a DAG or CPDAG, unless there are circles.
     selected, adjusted, unjudged : optional
         As for `Graph`.
+    monotone : iterable of pairs, optional
+        Drop-out, as pairs (x, y) of incomplete variables where y is missing whenever x is. Each
+        adds the edge R_x --> R_y, and recoverability allows for the pattern that never occurs.
 
     Attributes
     ----------
@@ -71,13 +74,15 @@ class MGraph:
         selected: Iterable[Node] = (),
         adjusted: Iterable[Node] = (),
         unjudged: Unjudged | None = None,
+        monotone: Iterable[Sequence[Node]] = (),
     ) -> None:
         check_mapping("missingness", missingness)
         causes = {
             n: [] if some is None else as_list(some) for n, some in (missingness or {}).items()
         }
         hidden = [(cause, Indicator(name)) for name in causes for cause in causes[name]]
-        stated = Graph(edges, nodes)
+        self.monotone = Graph(monotone).arrows
+        stated = Graph([*edges, *((Indicator(x), Indicator(y)) for x, y in self.monotone)], nodes)
         named = dict.fromkeys([*stated.nodes, *causes, *(cause for cause, _ in hidden)])
         indicators = [Indicator(name) for name in causes]
         check_known("indicator", (n for n in named if isinstance(n, Indicator)), indicators)
@@ -141,7 +146,7 @@ class MGraph:
 
     @cached_property
     def _structure(self) -> Structure:
-        return Structure(self.graph, self.variables)
+        return Structure(self.graph, self.variables, self.monotone)
 
     def _with_proxies(self) -> Graph:
         into = [(node, Proxy(x)) for x in self.missingness for node in (x, Indicator(x))]
@@ -284,7 +289,8 @@ class MGraph:
             for edge in self.graph.edges
             if edge.mark != "-->" or not isinstance(edge.target, Indicator)
         ]
-        return f"MGraph(edges={edges}, missingness={self.missingness}, latent={self.latent})"
+        rest = f"latent={self.latent}" + f", monotone={self.monotone}" * bool(self.monotone)
+        return f"MGraph(edges={edges}, missingness={self.missingness}, {rest})"
 
     def to_networkx(self) -> Any:
         """A `DiGraph` whose nodes have a `role`: variable, latent, indicator or proxy."""

@@ -44,7 +44,16 @@ def with_common_causes(graph: Graph) -> Graph:
 class Structure:
     """An m-graph's nodes by role, and `dag`, on which its separations are decided."""
 
-    def __init__(self, graph: Graph, variables: Iterable[Node]) -> None:
+    def __init__(
+        self, graph: Graph, variables: Iterable[Node], monotone: Iterable[tuple[Node, Node]] = ()
+    ) -> None:
+        before: dict[Node, list[Node]] = {}
+        for x, y in monotone:
+            before.setdefault(Indicator(y), []).append(Indicator(x))
+        #: The pairs of indicators in which the first cannot be 1 while the second is 0.
+        self.monotone = {
+            (a, b) for b in before for a in reachable(before[b], lambda n: before.get(n, ()))
+        }
         self.unjudged = graph.unjudged
         #: The graph as stated, with a latent common cause in place of each bidirected edge.
         self.graph = with_common_causes(graph)

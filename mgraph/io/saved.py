@@ -11,6 +11,7 @@ import pandas as pd
 
 from mgraph._runtime.errors import MGraphError
 from mgraph._runtime.notes import Note, Severity
+from mgraph.graph.dropout import Wave
 from mgraph.graph.knowledge import Knowledge
 from mgraph.imputation.diagnostics import Comparison
 from mgraph.io.files import FilePath, replacing
@@ -26,6 +27,7 @@ _PAIR_LISTS = ("untested", "unconfirmed", "disputed")
 # JSON keys are always text and a column's name may be a number, so these are saved as pairs.
 _BY_COLUMN = (
     "missingness_causes", "gates", "derived", "kinds", "set_aside", "missing_cells", "imputed",
+    "lags",
 )  # fmt: skip
 _NEW_IN_2: dict[str, Any] = {
     "unconfirmed": [],
@@ -68,6 +70,7 @@ def write_result(result: Result, path: FilePath) -> None:
         if (frame := saved[name]) is not None:
             saved[name] = frame.astype(object).where(frame.notna(), None).to_dict("records")
     saved["imputed"] = {name: one._asdict() for name, one in saved["imputed"].items()}
+    saved["dropout"] = [wave._asdict() for wave in result.dropout]
     saved |= {name: list(saved[name].items()) for name in _BY_COLUMN}
     saved["knowledge"] = {
         name: getattr(saved["knowledge"], name) for name in ("tiers", "required", "forbidden")
@@ -139,6 +142,9 @@ def _read_fields(path: FilePath) -> dict[str, Any]:
         raise MGraphError(f"{path} has format version {version}. Upgrade mgraph to open it.")
     if version == 1:
         saved |= _NEW_IN_2
+    if version < 3:
+        saved |= {"lags": [], "dropout": []}
+    saved["dropout"] = [Wave(**wave) for wave in saved["dropout"]]
     saved["notes"] = list(map(_read_old_note if version < 3 else _read_note, saved["notes"]))
     for name, columns in _FRAMES.items():
         if saved[name] is not None:

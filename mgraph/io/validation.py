@@ -9,6 +9,7 @@ import pandas as pd
 
 from mgraph._runtime.errors import Name
 from mgraph._runtime.notes import Note, Severity
+from mgraph.graph.dropout import Wave
 from mgraph.graph.graph import MARKS
 from mgraph.imputation.diagnostics import Comparison
 from mgraph.result.result import EDGE_COLUMNS, REMOVED_COLUMNS, STABILITY_COLUMNS, Result
@@ -18,8 +19,8 @@ from mgraph.table.column import KINDS
 #: The type of each option that a summary or a report reads.
 _OPTIONS: dict[str, Any] = {
     **dict.fromkeys(["search", "missing", "test", "score", "imputer"], str),
-    **dict.fromkeys(["seed", "m", "restarts", "resamples"], int),
-    **dict.fromkeys(["weights", "strata", "clusters"], Name),
+    **dict.fromkeys(["seed", "m", "restarts", "resamples", "lags"], int),
+    **dict.fromkeys(["weights", "strata", "clusters", "subject", "time"], Name),
     "alpha": float,
     "max_depth": int | None,
 }
@@ -53,6 +54,8 @@ def _conforms(value: Any, hint: Any) -> bool:
         return len(value) == len(parts) and all(map(_conforms, value, parts))
     if origin is Comparison:
         return all(map(_conforms, value, get_type_hints(Comparison).values())) and _has_bins(value)
+    if origin is Wave:
+        return all(map(_conforms, value, get_type_hints(Wave).values()))
     if origin is Note:
         return isinstance(value.code, str) and value.severity in get_args(Severity)
     return not parts or all(_conforms(item, parts[0]) for item in value)
@@ -79,10 +82,14 @@ def _relations(result: Result) -> Iterator[tuple[str, bool]]:
             name,
             all(len(set(some)) > 1 and columns >= set(some) for some in getattr(result, name)),
         )
-    for name in ("missingness_causes", "gates", "derived", "set_aside", "missing_cells"):
+    for name in ("missingness_causes", "gates", "derived", "set_aside", "missing_cells", "lags"):
         yield name, columns.issuperset(getattr(result, name))
     yield "missingness_causes", all(map(columns.issuperset, result.missingness_causes.values()))
     yield "missing_cells", all(0 < count <= result.rows for count in result.missing_cells.values())
+    yield (
+        "dropout",
+        all(w.columns and result.missingness_causes.keys() >= {*w.columns} for w in result.dropout),
+    )
     yield "patterns", all(0 < count <= result.rows for _, count in result.patterns)
     yield "imputed", result.imputed.keys() <= result.missing_cells.keys()
 
@@ -91,6 +98,7 @@ def _relations(result: Result) -> Iterator[tuple[str, bool]]:
     needed |= {"test", "alpha", "colliders", "max_depth"} if by_tests else {"score", "restarts"}
     needed |= {"imputer", "m"} if result.imputed or "imputer" in options else set()
     needed |= {"resamples"} if result.stability is not None else set()
+    needed |= {"time", "lags"} if result.lags else set()
     yield "options", needed <= options.keys() and options.get("colliders", RULES[0]) in RULES
     yield (
         "options",

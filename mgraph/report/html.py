@@ -14,6 +14,7 @@ from mgraph._runtime.notes import Note
 from mgraph.io.files import FilePath, replacing
 from mgraph.report import plots
 from mgraph.report.caveats import assumptions, caveats
+from mgraph.report.cohorts import dropout_lines
 from mgraph.report.marks import meanings
 from mgraph.report.methods import methods_paragraph
 from mgraph.report.plots.sheet import SCREEN_DPI, Sheet, TooLargeError
@@ -44,6 +45,7 @@ def write_report(result: Result, path: FilePath) -> None:
     page = _render(
         "report.html",
         result,
+        dropout=dropout_lines(result),
         mgraph=result.missing_cells and _picture(plots.plot_mgraph, result),
         patterns=result.missing_cells and result.patterns and _picture(plots.plot_patterns, result),
         imputations=result.imputed and _picture(plots.plot_imputations, result),

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from mgraph.missingness.strategies.confirmation import STRICTER
 from mgraph.missingness.strategies.registry import STRATEGIES
+from mgraph.report.cohorts import cohort_methods
 from mgraph.report.sampling import design_methods
 from mgraph.report.wording import counted, listed, percent
 from mgraph.result.result import Result
@@ -57,6 +58,7 @@ def methods_paragraph(result: Result) -> str:
     """The data, the search, the missing values, the limits and the software, with citations."""
     parts = (
         _data,
+        cohort_methods,
         _search,
         _knowledge,
         _missing_values,

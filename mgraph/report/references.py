@@ -16,6 +16,8 @@ REFERENCES = {
     "incomplete data via the EM algorithm. Journal of the Royal Statistical Society B 39.",
     "Friedman, 1998": "Friedman N (1998). The Bayesian structural EM algorithm. Proceedings of "
     "the 14th Conference on Uncertainty in Artificial Intelligence.",
+    "Hamaker et al., 2015": "Hamaker EL, Kuiper RM, Grasman RPPP (2015). A critique of the "
+    "cross-lagged panel model. Psychological Methods 20.",
     "Kim et al., 2015": "Kim D, Kang S, Song J (2015). Classification analysis for unbalanced "
     "data. The Korean Journal of Applied Statistics 28.",
     "Lumley and Scott, 2015": "Lumley T, Scott A (2015). AIC and BIC for modeling with complex "
@@ -33,6 +35,9 @@ REFERENCES = {
     "Artificial Intelligence.",
     "Rao and Scott, 1984": "Rao JNK, Scott AJ (1984). On chi-squared tests for multiway "
     "contingency tables with cell proportions estimated from survey data. Annals of Statistics 12.",
+    "Robins et al., 1995": "Robins JM, Rotnitzky A, Zhao LP (1995). Analysis of semiparametric "
+    "regression models for repeated outcomes in the presence of missing data. Journal of the "
+    "American Statistical Association 90.",
     "Rubin, 1987": "Rubin DB (1987). Multiple Imputation for Nonresponse in Surveys. Wiley.",
     "Son and An, 2022": "Son S, An H (2022). Performance comparison of imputation methods using "
     "machine learning techniques for ordinal missing data. Journal of Health Informatics and "
@@ -54,6 +59,9 @@ REFERENCES = {
     "Witte et al., 2022": "Witte J, Foraita R, Didelez V (2022). Multiple imputation and "
     "test-wise deletion for causal discovery with incomplete cohort data. Statistics in "
     "Medicine 41.",
+    "Wooldridge, 2005": "Wooldridge JM (2005). Simple solutions to the initial conditions problem "
+    "in dynamic, nonlinear panel data models with unobserved heterogeneity. Journal of Applied "
+    "Econometrics 20.",
     "Zhang, 2008": "Zhang J (2008). On the completeness of orientation rules for causal discovery "
     "in the presence of latent confounders and selection bias. Artificial Intelligence 172.",
     "Zhang et al., 2011": "Zhang K, Peters J, Janzing D, Schölkopf B (2011). Kernel-based "

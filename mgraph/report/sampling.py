@@ -30,6 +30,10 @@ def design_methods(result: Result) -> Iterator[str]:
 def design_assumption(result: Result) -> str:
     options = result.options
     units = f"clusters in {options['clusters']}" if "clusters" in options else "rows"
+    if "subject" in options and "clusters" not in options:
+        units = f"subjects in {options['subject']}"
+    elif result.lags and "clusters" not in options:
+        units = "changes from one visit to the next"
     source = f"within the strata in {options['strata']}" if "strata" in options else ""
     weights = "Survey weights are not used."
     if "weights" in options:

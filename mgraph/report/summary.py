@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 from mgraph._runtime.notes import Note
 from mgraph.missingness.strategies.registry import STRATEGIES
+from mgraph.report.cohorts import dropout_lines
 from mgraph.report.wording import (
     aligned,
     counted,
@@ -43,7 +44,8 @@ def summarise(result: Result, details: bool = False) -> str:
                 for row in result.removed.itertuples()
             ],
         ),
-        _section("Causes of missingness", _causes(result), len(result.missingness_causes)),
+        _section("Causes of missingness", _causes(result), len(result.missing_cells)),
+        _section("Drop-out", dropout_lines(result)),
         _section(
             "Required, but the data reject them", [f"{a} --> {b}" for a, b in result.disputed]
         ),
@@ -109,6 +111,8 @@ def _edge_table(result: Result) -> list[str]:
 def _causes(result: Result) -> list[str]:
     rows = []
     for name, causes in result.missingness_causes.items():
+        if name not in result.missing_cells:  # Only drop-out takes its cells.
+            continue
         found = "set aside" if name in result.set_aside else with_commas(causes) or "none found"
         if name in result.gates:
             found += f" (never observed where {'; or '.join(result.gates[name])})"

@@ -1,6 +1,7 @@
 """What `discover` returns."""
 
-from dataclasses import dataclass
+import itertools
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -8,6 +9,7 @@ import pandas as pd
 
 from mgraph._runtime.errors import Name
 from mgraph._runtime.notes import Note
+from mgraph.graph.dropout import Wave, indicator_edges
 from mgraph.graph.graph import Graph
 from mgraph.graph.knowledge import Knowledge
 from mgraph.graph.missingness_graph import MGraph
@@ -20,6 +22,8 @@ EDGE_COLUMNS = ["source", "target", "mark", "p_value", "given", "n", "sign"]
 REMOVED_COLUMNS = ["source", "target", "p_value", "given", "n", "uncorrected_p_value"]
 MARK_COLUMNS = ["-->", "<--", "---", "<->", "o->", "<-o", "o-o", "--o", "o--"]
 STABILITY_COLUMNS = ["source", "target", "adjacency", *MARK_COLUMNS, "untested"]
+EARLIER = "(earlier visits)"
+"""In a long table's m-graph, the latent node that stands for all that lies before the window."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -75,6 +79,11 @@ class Result(Presentable):
         The versions of mgraph and of the libraries that did the arithmetic.
     stability : DataFrame | None
         From `mgraph.stability`: how often each pair was adjacent, and had each mark.
+    lags : dict
+        For each node of a long table that changes, how many visits back it lies.
+    dropout : list
+        The waves of drop-out, each with its `columns`, `causes` and `gates`, the number
+        `at_risk`, and the number that `left`.
     """
 
     edges: pd.DataFrame
@@ -99,6 +108,8 @@ class Result(Presentable):
     knowledge: Knowledge
     versions: dict[str, str]
     stability: pd.DataFrame | None = None
+    lags: dict[Name, int] = field(default_factory=dict)
+    dropout: list[Wave] = field(default_factory=list)
 
     @cached_property
     def graph(self) -> Graph:
@@ -106,7 +117,33 @@ class Result(Presentable):
         ends = self.edges[["source", "target", "mark"]]
         kind = "pag" if self.options["search"] == "fci" else None
         edges = ends.itertuples(index=False, name=None)
-        return Graph(edges, self.kinds, kind=kind, unjudged=Unjudged.in_result(self))
+        unjudged = Unjudged.in_result(self)
+        if past := self._past:  # No edge into these was sought, so their gaps say nothing.
+            static = [name for name in self._static if not self._follows_a_visit(name)]
+            open_pairs = [*itertools.combinations(past, 2), *itertools.product(static, past)]
+            unjudged = replace(unjudged, untested=[*self.untested, *open_pairs])
+        return Graph(edges, self.kinds, kind=kind, unjudged=unjudged)
+
+    @property
+    def _past(self) -> list[Name]:
+        return [name for name, lag in self.lags.items() if lag and name not in self.set_aside]
+
+    @property
+    def _static(self) -> list[Name]:
+        return [name for name in self.kinds if name not in self.lags and name not in self.set_aside]
+
+    def _follows_a_visit(self, name: Name) -> bool:
+        return any(note.code == "static-outcomes" and name in note.columns for note in self.notes)
+
+    @property
+    def time_tiers(self) -> dict[str, list[Name]]:
+        """The nodes of a long table by when they are measured, earliest first. Else it is empty."""
+        if not self.lags:
+            return {}
+        tiers = {"Static": [name for name in self._static if not self._follows_a_visit(name)]}
+        for lag in sorted(set(self.lags.values()), reverse=True):
+            tiers[f"t-{lag}" if lag else "t"] = [n for n in self.lags if self.lags[n] == lag]
+        return tiers | {"Outcomes": [*filter(self._follows_a_visit, self._static)]}
 
     @cached_property
     def mgraph(self) -> MGraph:
@@ -117,12 +154,21 @@ class Result(Presentable):
             for first, *others in self.missing_together
             for other in others
         ]
+        in_waves = {MGraph.indicator(name) for wave in self.dropout for name in wave.columns}
+        copies = [pair for pair in copies if not in_waves.issuperset(pair)]
+        edges: list[tuple[Any, ...]] = [*self.graph.edges, *copies, *indicator_edges(self.dropout)]
+        if past := self._past:
+            edges += [(name, EARLIER) for name in self.time_tiers["Static"]]
+            edges += [(EARLIER, name) for name in past]
+            edges += [(EARLIER, MGraph.indicator(w.columns[0])) for w in self.dropout[:-1]]
         return MGraph(
-            [*self.graph.edges, *copies],
+            edges,
             self.missingness_causes,
+            [EARLIER] if past else [],
             nodes=self.kinds,
             kind=self.graph.kind,
-            unjudged=self.graph.unjudged,
+            unjudged=Unjudged.in_result(self),
+            monotone=[(wave.after, wave.columns[0]) for wave in self.dropout if wave.is_monotone],
         )
 
     @property

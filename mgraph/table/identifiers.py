@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from mgraph._runtime.errors import Name
 from mgraph.table.column import Column
 
 _ID_WORDS = re.compile(
@@ -46,13 +47,21 @@ def _never_repeats(column: Column) -> bool:
     return column.origin is None and expected_ties > 8
 
 
+def _words(name: Name) -> list[str]:
+    return re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", str(name)).casefold())
+
+
+def names_time(name: Name) -> bool:
+    """Whether a column is named like a count of time or rank."""
+    return "id" not in (words := _words(name)) and any(map(_COUNTER_WORDS.fullmatch, words))
+
+
 def _is_counter(column: Column, table: Sequence[Column]) -> bool:
     """Whether it counts time or rank: by its name, or else because two columns follow it."""
-    words = re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", str(column.name)).casefold())
-    if "id" not in words and any(map(_COUNTER_WORDS.fullmatch, words)):
+    if names_time(column.name):
         return True
     # In a sorted file, other columns follow the row number too. That usually comes first.
-    if column is table[0] or any(map(_ID_WORDS.fullmatch, words)):
+    if column is table[0] or any(map(_ID_WORDS.fullmatch, _words(column.name))):
         return False
     followers = 0
     for other in table:

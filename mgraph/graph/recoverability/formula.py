@@ -7,7 +7,7 @@ check the derivation, and can compute its value on a discrete table.
 import itertools
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, cast
 
 import numpy as np
 
@@ -194,6 +194,22 @@ class Formula:
         law = ObservedLaw(data, nodes, self.incomplete, weights)
         law.check_size([*asked, *_summed_over(self.expression)])
         return law.as_series(self.expression.on(law), asked)
+
+
+def needs_pattern(expression: Expression, first: Node, second: Node) -> bool:
+    """Whether it may read rows in which the indicator `first` is 1 and `second` is 0."""
+    if isinstance(expression, Probability):
+        is_free = first not in expression.zero or (
+            isinstance(expression, OddsRatioPropensity) and first in expression.head
+        )
+        return is_free and {first, second} <= expression.nodes
+    if isinstance(expression, Product):
+        parts = expression.factors
+    elif isinstance(expression, Ratio):
+        parts = (expression.above, expression.below)
+    else:
+        parts = (cast(Sum, expression).term,)
+    return any(needs_pattern(part, first, second) for part in parts)
 
 
 def _summed_over(expression: Expression) -> frozenset[Node]:

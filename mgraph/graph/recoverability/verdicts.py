@@ -4,12 +4,13 @@ A "no" needs a structure that proves it, and a "yes" needs a formula. The search
 complete, so where neither is found the answer is "unknown".
 """
 
+import itertools
 from dataclasses import dataclass
 
 from mgraph._runtime.errors import MGraphError, check_known
 from mgraph.graph.graph import Node
 from mgraph.graph.indicators import in_order
-from mgraph.graph.recoverability.formula import Formula, spell
+from mgraph.graph.recoverability.formula import Formula, needs_pattern, spell
 from mgraph.graph.recoverability.obstructions import Path, Projection
 from mgraph.graph.recoverability.recovery import find_formulas, is_free_of_its_variable
 from mgraph.graph.structure import Structure
@@ -49,11 +50,13 @@ def recoverability(graph: Structure, target: list[Node] | None, given: list[Node
     if path := _shortest_collider_path(projection, asked, set(target)):
         kind = "an edge" if len(path.marks) == 1 else "a path of colliders"
         return Verdict(query, "no", f"{kind} joins {path.nodes[0]} to its indicator", path=path)
-    if path := projection.criss_cross(target):
+    if (path := projection.criss_cross(target)) and not _is_monotone_along(graph, path):
         return Verdict(query, "no", "a criss-cross", path=path)
     if obstacle := graph.unjudged.obstacle(asked, graph.incomplete):
         return Verdict(query, "unknown", obstacle)
     for expression, method in find_formulas(graph, set(target), set(given)):
+        if any(needs_pattern(expression, *pair) for pair in graph.monotone):
+            continue
         if not (found := graph.unjudged.obstacle(expression.nodes, graph.incomplete)):
             formula = Formula(tuple(target), tuple(given), expression, frozenset(graph.incomplete))
             return Verdict(query, "yes", method, formula)
@@ -71,9 +74,29 @@ def full_law(graph: Structure) -> Verdict:
         return Verdict(query, "no", "a colluding path", path=path)
     if obstacle := graph.unjudged.obstacle(graph.measured, graph.incomplete):
         return Verdict(query, "unknown", obstacle)
+    if graph.monotone:
+        if not graph.doubt and all(_has_causes_in_sight(graph, one) for one in graph.indicators):
+            return Verdict(query, "yes", "the causes of drop-out are observed until it happens")
+        return Verdict(query, "unknown", "drop-out rules out patterns that the criterion needs")
     if all(is_free_of_its_variable(graph, one, graph.measured) for one in graph.indicators):
         return Verdict(query, "yes", "no colluding path")
     return Verdict(query, "unknown", graph.doubt or "undirected edges may hide a colluding path")
+
+
+def _has_causes_in_sight(graph: Structure, indicator: Node) -> bool:
+    """Whether it acts only on indicators, and its causes are observed whenever it could be 0."""
+    causes = set(graph.dag.parents[indicator])
+    return (
+        graph.indicators.issuperset(graph.dag.children[indicator])
+        and causes <= graph.measured
+        and all((one, indicator) in graph.monotone for one in graph.indicators_of(causes))
+    )
+
+
+def _is_monotone_along(graph: Structure, path: Path) -> bool:
+    """A proof varies each edge of its path freely, which a step of drop-out does not allow."""
+    steps = itertools.pairwise(path.nodes)
+    return any((a, b) in graph.monotone or (b, a) in graph.monotone for a, b in steps)
 
 
 def _shortest_collider_path(
@@ -81,4 +104,5 @@ def _shortest_collider_path(
 ) -> Path | None:
     starts = in_order(among & projection.structure.incomplete)
     paths = (projection.collider_path(start, among, touching) for start in starts)
-    return min(filter(None, paths), key=lambda path: len(path.nodes), default=None)
+    proofs = (path for path in paths if path and not _is_monotone_along(projection.structure, path))
+    return min(proofs, key=lambda path: len(path.nodes), default=None)

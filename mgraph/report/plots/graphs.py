@@ -39,7 +39,7 @@ def plot_graph(
         A file to save the figure in, which ends in .png, .svg or .pdf.
     tiers : list of lists, mapping, Knowledge or None, default "auto"
         The bands to draw the nodes in. A mapping gives each a title, and None draws no bands. By
-        default they are the tiers of the result's knowledge.
+        default they are the tiers of the result's knowledge, or for a long table the visits.
 
     Returns
     -------
@@ -53,7 +53,7 @@ def plot_graph(
     result = _result(graph, Graph)
     drawn = graph if isinstance(graph, Graph) else graph.graph
     if is_auto(tiers):
-        tiers = result.knowledge if result else None
+        tiers = (result.time_tiers or result.knowledge) if result else None
     pens: dict[Edge, Pen] = {}
     widths: Entries = []
     if result and "stability" in result.edges:

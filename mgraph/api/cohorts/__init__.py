@@ -1,0 +1,1 @@
+"""Long tables in `discover`: the window of visits that is searched, and its result."""
