@@ -42,11 +42,13 @@ nav:
       - files.md
       - tables.md
       - audit.md
+      - surveys.md
   - Discovery:
       - discover.md
       - model.md
       - fci.md
       - missing.md
+      - cohorts.md
       - tests.md
       - stability.md
   - Results:

@@ -12,6 +12,7 @@ import numpy as np
 
 from mgraph._runtime.notes import Note
 from mgraph.families.nodes import Nodes
+from mgraph.families.sampling import Sampling
 from mgraph.graph.knowledge import Constraints
 from mgraph.imputation.graph_chain import Indicator
 from mgraph.independence.questions import Ask, padded
@@ -66,13 +67,18 @@ class Reduction:
         # A real dependence that may not be an edge would be routed through other columns. So a
         # pair that is forbidden both ways is searched like any other, and left out afterwards.
         forbidden = constraints.forbidden & ~constraints.ruled_out | constraints.later
+        forbidden |= constraints.given
         own = np.ix_(firsts, firsts)
         known = Constraints(constraints.required[own], forbidden[own], constraints.later[own])
         notes = [*_notes(problem, sets, columns, coded)]
         derived = _derived(problem, columns, members, known)
+        sampling = Sampling.of(table.sampled_design, scales) if table.sampled_design else None
+        if sampling and sampling.between:
+            text = "Columns were partly centred within clusters, as under random intercepts."
+            notes.append(Note("within-clusters", text, between=sampling.between))
         return cls(
             problem,
-            Nodes(with_few_contrasts(scales), applies),
+            Nodes(with_few_contrasts(scales), applies, sampling),
             columns,
             members,
             derived,

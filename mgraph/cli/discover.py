@@ -43,6 +43,12 @@ class Search:
     max_depth: Annotated[int | None, Option(help="The largest conditioning set.")] = None
     restarts: Annotated[int | None, Option(help="Starts for boss.  [default: up to 20]")] = None
     time_limit: Annotated[float | None, Option(help="Seconds, then a partial result.")] = None
+    weights: arguments.Weights = None
+    strata: arguments.Strata = None
+    clusters: arguments.Clusters = None
+    subject: arguments.Subject = None
+    time: arguments.Time = None
+    lags: arguments.Lags = 1
     seed: Seed = 0
     n_jobs: Jobs = None
     progress: Progress = True

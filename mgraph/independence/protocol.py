@@ -88,6 +88,8 @@ class BaseTest:
     #: The most questions to ask at once. None leaves that to the size of the table.
     batch: int | None = None
     max_rows: float = math.inf
+    #: Whether its variances allow for the clusters of `table.design`.
+    takes_clusters = False
     #: Whether `answer_pooled` works.
     can_pool = False
     #: Whether it needs discrete columns, so that whole numbers should be read as levels.
@@ -137,7 +139,7 @@ class PluginTest(BaseTest):
         self.max_rows = getattr(test, "max_rows", self.max_rows)
 
     def answer(self, table: Table, questions: np.ndarray, samples: Samples) -> np.ndarray:
-        return self.test.answer(table, questions, samples)
+        return self.test.answer(table, questions, samples.under(table.design))
 
     def with_seed(self, seed: int) -> BaseTest:
         return PluginTest(self.test.with_seed(seed)) if hasattr(self.test, "with_seed") else self

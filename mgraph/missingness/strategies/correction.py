@@ -86,7 +86,7 @@ class Correction:
         corrected = Samples(needed, factors, self._weights)
         for j, _ in compress(pairs, is_bent_by_selection(self.table, padded(pairs), corrected)):
             columns[j] = columns[j].straightened()
-        return self.table if columns == self.table.columns else Table(columns)
+        return self.table if columns == self.table.columns else Table(columns, self.table.design)
 
     def _closure(self, columns: Iterable[int], among: set[int] | None = None) -> set[int]:
         """The masks with causes: those of `columns`, those of their causes, and so on."""
@@ -195,6 +195,7 @@ class Correction:
                     [self.table.columns[cause] for cause in sorted(causes)],
                     np.logical_and.reduce(self.table.masks[[*group]]),
                     np.all([self.mechanisms[mask].applies for mask in group], axis=0),
+                    self.table.design,
                 )
             factors.append(self._factor_of[key])
         return factors
