@@ -9,6 +9,8 @@ FOLDER = Path(__file__).parent / "mgraph_datasets"
 STUDY = tomllib.loads((FOLDER / "nhefs.toml").read_text())
 NO_YES = {0: "no", 1: "yes"}
 FIRST_CODE = {"education": 1, "income": 11}
+# The source codes these from most to least.
+COUNTING_DOWN = ["alcoholfreq", "exercise", "active"]
 
 # A code that is not listed becomes missing: 2 in hbp and diabetes, 5 in alcoholfreq, 8 in marital.
 LABELS = {
@@ -17,8 +19,7 @@ LABELS = {
     "marital": {2: "married", 3: "widowed", 4: "never married", 5: "divorced", 6: "separated"},
     **dict.fromkeys(["hbp", "diabetes", "qsmk", "death"], NO_YES),
     **{name: dict(enumerate(STUDY["levels"][name], first)) for name, first in FIRST_CODE.items()},
-    # These two count down in the source, from most to least.
-    **{n: dict(enumerate(reversed(STUDY["levels"][n]))) for n in ["alcoholfreq", "exercise"]},
+    **{name: dict(enumerate(reversed(STUDY["levels"][name]))) for name in COUNTING_DOWN},
 }
 
 table = nhefs.load_pandas().data[[name for tier in STUDY["tiers"] for name in tier]].astype(float)
