@@ -8,13 +8,17 @@ from mgraph._runtime.notes import Note
 from mgraph.api.findings import Searched
 from mgraph.api.plan import Plan
 from mgraph.graph.knowledge import Constraints
+from mgraph.independence.registry import BUILT_IN
 from mgraph.independence.shapes import shape_notes
+from mgraph.missingness.strategies.deletion import testwise
 from mgraph.missingness.strategies.protocol import Problem
 from mgraph.search import pc
 from mgraph.search.fci import Fci
 from mgraph.search.meek import Pattern
 from mgraph.search.outcome import Outcome
 from mgraph.search.pag import Pag
+from mgraph.search.skeleton import Skeleton
+from mgraph.table.table import Table
 
 _OF_COMPLETE_ROWS = "The marks describe the complete rows: a tail may mean a cause of missingness."
 _OF_ALL_ROWS = "The marks assume that no hidden variable causes missingness."
@@ -38,6 +42,8 @@ def search_by_tests(plan: Plan, problem: Problem, constraints: Constraints) -> S
             notes.append(Note("fci-marks", text))
     else:
         graph = pc.orient(skeleton, tested.ask, constraints, plan.colliders, names)
+    if not test.measures_strength:
+        _measure_strengths(skeleton, problem.table)
     untested = np.flatnonzero(skeleton.undecided)
     unconfirmed = np.flatnonzero(tested.unconfirmed() if tested.unconfirmed else [])
     options = {
@@ -51,3 +57,12 @@ def search_by_tests(plan: Plan, problem: Problem, constraints: Constraints) -> S
         return Searched(outcome, options, {}, notes)
     # A time limit can leave fewer imputations than were planned.
     return Searched(outcome, options | {"m": imputed.m}, imputed.comparisons(), notes)
+
+
+def _measure_strengths(skeleton: Skeleton, table: Table) -> None:
+    """Give each edge the strength that the default test finds, with the same columns given."""
+    evidence, default = skeleton.evidence, BUILT_IN["auto"]
+    if len(edges := np.flatnonzero(skeleton.joined)):
+        questions = np.column_stack([evidence.pairs[edges], evidence.given[edges]])
+        found = testwise(default.prepare(table), default)(questions)
+        evidence.best["effect"][edges] = np.where(np.isnan(found["p"]), np.nan, found["effect"])

@@ -136,13 +136,15 @@ class Findings:
         evidence, pair_at = self.skeleton.evidence, self.skeleton.pair_at
         names, edges = self.table.names, self.searched.outcome.graph.edges()
         pairs = [pair_at.item(a, b) for a, b, _ in edges]
-        signs = evidence.best["sign"][pairs].astype(int).tolist()
+        best = evidence.best[pairs]
+        strengths = np.where(np.isnan(best["p"]), np.nan, best["effect"].clip(0, 1))
+        tests = zip(self._evidence(pairs), best["sign"].astype(int), strengths, strict=True)
         rows = [
-            (names[a], names[b], mark, *found, sign)
-            for (a, b, mark), found, sign in zip(edges, self._evidence(pairs), signs, strict=True)
+            (names[a], names[b], mark, *found, int(sign), strength)
+            for (a, b, mark), (found, sign, strength) in zip(edges, tests, strict=True)
         ]
         rows += [
-            (*arrow, "-->", np.nan, (), 0, 0)
+            (*arrow, "-->", np.nan, (), 0, 0, np.nan)
             for arrow in dict.fromkeys(knowledge.required)
             if not self.intake.set_aside.keys().isdisjoint(arrow)
         ]

@@ -44,6 +44,7 @@ class FunctionTest(BaseTest):
     """Calls `function` with complete rows alone, and with `weights=` if it has that parameter."""
 
     batch = 16
+    measures_strength = False
 
     def __init__(self, function: Callable[..., Any], name: str) -> None:
         self.function = function

@@ -169,6 +169,7 @@ def _pool(
     size = np.where(untested, np.nan, stacked["size"])
     answers = pooled_answers(pooled, degrees, rows, most_rows, sign, size, by_design)
     answers["statistic"][by_z] = (sign * np.sqrt(answers["statistic"]))[by_z]
+    answers["effect"][by_z & ~untested] = stacked["effect"][by_z & ~untested]
     return answers
 
 

@@ -90,6 +90,8 @@ class BaseTest:
     max_rows: float = math.inf
     #: Whether its variances allow for the clusters of `table.design`.
     takes_clusters = False
+    #: Whether its `effect` is on the scale of a correlation, and does not merely rank the pairs.
+    measures_strength = True
     #: Whether `answer_pooled` works.
     can_pool = False
     #: Whether it needs discrete columns, so that whole numbers should be read as levels.

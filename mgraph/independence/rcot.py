@@ -58,6 +58,7 @@ class RCoT(BaseTest):
     kinds = frozenset(KINDS)
     takes_weights = True
     batch = 8
+    measures_strength = False
 
     def with_seed(self, seed: int) -> "RCoT":
         return replace(self, seed=seed)

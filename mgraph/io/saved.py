@@ -154,6 +154,9 @@ def _read_fields(path: FilePath) -> dict[str, Any]:
     for name in ("edges", "removed"):
         given = [tuple(names) for names in saved[name]["given"]]
         saved[name] = saved[name].assign(given=given).astype({"p_value": float})
+    if "sign" in (edges := saved["edges"]):  # Formats 1 and 2 have no strengths.
+        strengths = edges.pop("strength").astype(float) if "strength" in edges else np.nan
+        edges.insert(list(edges).index("sign") + 1, "strength", strengths)
     saved |= {name: [(a, b) for a, b in saved[name]] for name in _PAIR_LISTS}
     if version < 3:  # These formats listed such pairs, but did not warn of them.
         saved["notes"] += pair_warnings(saved["disputed"], saved["untested"])

@@ -74,6 +74,9 @@ def _relations(result: Result) -> Iterator[tuple[str, bool]]:
     yield "rows", result.rows > 0
     yield "edges", _is_frame_of(result.edges, EDGE_COLUMNS, columns)
     yield "edges", set(result.edges["mark"]) <= set(MARKS)
+    yield "edges", result.edges["sign"].isin([-1, 0, 1]).all()
+    shares = result.edges.filter(["strength", "stability", "mark_stability"]).astype(float)
+    yield "edges", not ((shares < 0) | (shares > 1)).any(axis=None)
     yield "removed", _is_frame_of(result.removed, REMOVED_COLUMNS, columns)
     if result.stability is not None:
         yield "stability", _is_frame_of(result.stability, STABILITY_COLUMNS, columns)

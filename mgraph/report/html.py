@@ -20,7 +20,7 @@ from mgraph.report.methods import methods_paragraph
 from mgraph.report.plots.sheet import SCREEN_DPI, Sheet, TooLargeError
 from mgraph.report.references import cited_in
 from mgraph.report.summary import heading, routine, routine_counts
-from mgraph.report.wording import counted, p_value, percent, printable
+from mgraph.report.wording import counted, p_value, percent, printable, two_places
 from mgraph.result.result import Result
 
 LONGEST_LIST = 200
@@ -116,5 +116,6 @@ def _environment() -> jinja2.Environment:
         finalize=lambda value: printable(value) if type(value) in (str, Note) else value,
     )
     environment.filters |= {"p": p_value, "percent": percent, "counted": counted, "b64": _base64}
+    environment.filters["two_places"] = two_places
     environment.globals |= {"LONGEST_LIST": LONGEST_LIST, "OFTEN": OFTEN}
     return environment

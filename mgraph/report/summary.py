@@ -17,6 +17,7 @@ from mgraph.report.wording import (
     p_value,
     percent,
     printable,
+    two_places,
     with_commas,
 )
 from mgraph.result.result import Result
@@ -94,11 +95,11 @@ def heading(result: Result) -> list[str]:
 
 def _edge_table(result: Result) -> list[str]:
     rows = [
-        (f"{e.source} {e.mark} {e.target}", " +-"[e.sign], p_value(e.p_value), f"{e.n:,}",
-         with_commas(e.given))
+        (f"{e.source} {e.mark} {e.target}", " +-"[e.sign], two_places(e.strength),
+         p_value(e.p_value), f"{e.n:,}", with_commas(e.given))
         for e in result.edges.itertuples()
     ]  # fmt: skip
-    table: list[tuple[str, ...]] = [("", "sign", "p", "rows", "given"), *rows]
+    table: list[tuple[str, ...]] = [("", "sign", "strength", "p", "rows", "given"), *rows]
     if "stability" in result.edges:
         shares = result.edges[["stability", "mark_stability"]].map("{:.2f}".format).values
         table = [

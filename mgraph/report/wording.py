@@ -35,6 +35,11 @@ def p_value(p: float) -> str:
     return "untested" if p != p else "<1e-99" if p < 1e-99 else f"{p:.2g}"
 
 
+def two_places(number: float) -> str:
+    """Write a number with two decimals, or nothing if it is missing."""
+    return f"{number:.2f}" if number == number else ""
+
+
 def printable(line: str) -> str:
     """Escape control codes, which a column's name must not send to a terminal."""
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in line)

@@ -18,7 +18,7 @@ from mgraph.imputation.diagnostics import Comparison
 from mgraph.result.presentable import Presentable
 from mgraph.table.patterns import Pattern
 
-EDGE_COLUMNS = ["source", "target", "mark", "p_value", "given", "n", "sign"]
+EDGE_COLUMNS = ["source", "target", "mark", "p_value", "given", "n", "sign", "strength"]
 REMOVED_COLUMNS = ["source", "target", "p_value", "given", "n", "uncorrected_p_value"]
 MARK_COLUMNS = ["-->", "<--", "---", "<->", "o->", "<-o", "o-o", "--o", "o--"]
 STABILITY_COLUMNS = ["source", "target", "adjacency", *MARK_COLUMNS, "untested"]
@@ -36,7 +36,8 @@ class Result(Presentable):
     ----------
     edges : DataFrame
         A row for each edge: `source`, `target` and `mark`; then the `p_value`, conditioning set
-        `given`, rows `n` and `sign` of the test that came closest to removing it.
+        `given`, rows `n` and `sign` of the test that came closest to removing it; and the
+        `strength` in that test, an absolute partial correlation or its like, from 0 to 1.
     removed : DataFrame
         The edges of test-wise deletion that the correction removed.
     untested : list

@@ -201,7 +201,7 @@ def test_the_report_in_a_browser(resampled, tmp_path):
         ascending = ["<1e-99", "2e-30", "1e-09", "0.002", "0.01"]
         for order, expected in (("ascending", ascending), ("descending", ascending[::-1])):
             page.locator("#edges button", has_text="p-value").press("Enter")
-            assert texts("#edges td:nth-child(7)") == [*expected, "untested"]
+            assert texts("#edges td:nth-child(8)") == [*expected, "untested"]
             assert texts(f"#edges [aria-sort={order}]") == ["p-value"]
 
         page.locator("#graph text", has_text="=1+1").hover()

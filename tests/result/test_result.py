@@ -44,6 +44,8 @@ def test_each_saved_format_opens_whole(tmp_path, version, mark):
     result.save(tmp_path / "again.json")
     result.save(tmp_path / "report.html")
     again, saved = (json.loads(p.read_text()) for p in (tmp_path / "again.json", path))
+    strengths = [edge.pop("strength") for edge in again["edges"]] if version < 3 else []
+    assert not any(strengths)
     if version < 3:
         added = {"disputed", "untested"}
         again["notes"] = [note["text"] for note in again["notes"] if note["code"] not in added]
