@@ -6,6 +6,7 @@ import numpy as np
 
 from mgraph._runtime.notes import Note
 from mgraph.api.findings import Searched
+from mgraph.api.gaps import separating_tests
 from mgraph.api.plan import Plan
 from mgraph.graph.knowledge import Constraints
 from mgraph.independence.registry import BUILT_IN
@@ -53,10 +54,11 @@ def search_by_tests(plan: Plan, problem: Problem, constraints: Constraints) -> S
         "max_depth": plan.max_depth,
     }
     outcome = Outcome(graph, skeleton, untested, unconfirmed, tested.corrected)
+    gaps = separating_tests(skeleton, names)
     if not (imputed := tested.imputed):
-        return Searched(outcome, options, {}, notes)
+        return Searched(outcome, options, {}, notes, gaps)
     # A time limit can leave fewer imputations than were planned.
-    return Searched(outcome, options | {"m": imputed.m}, imputed.comparisons(), notes)
+    return Searched(outcome, options | {"m": imputed.m}, imputed.comparisons(), notes, gaps)
 
 
 def _measure_strengths(skeleton: Skeleton, table: Table) -> None:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from mgraph._runtime.deadline import deadline, seconds_left
@@ -17,7 +18,7 @@ from mgraph.api.order_search import search_by_score
 from mgraph.api.plan import Options
 from mgraph.graph.knowledge import Knowledge
 from mgraph.independence.registry import check_kinds
-from mgraph.io.frames import as_frame
+from mgraph.io.frames import as_frame, column_labels
 from mgraph.missingness.causes import find_causes, follow_ups
 from mgraph.missingness.strategies.protocol import Problem
 from mgraph.result.result import Result
@@ -84,7 +85,7 @@ def discover(
     time_limit : float, optional
         Seconds, after which the result so far is returned as partial.
     knowledge : Knowledge, optional
-        Tiers, and required or forbidden edges.
+        Tiers, exogenous columns, and required or forbidden edges.
     kinds : mapping, optional
         For any column whose kind should not be guessed: "continuous", "binary", "ordinal" or
         "nominal".
@@ -155,5 +156,5 @@ def discover(
         run_search = search_by_score if plan.search == "boss" else search_by_tests
         searched = run_search(plan, problem, constraints)
         found = Findings(plan, intake, problem, searched, for_causes.was_hit, overall.was_hit)
-        result = found.result()
+        result = replace(found.result(), labels=column_labels(frame))
         return long.recorded_in(study.finished(result) if study else with_dropout(result, problem))

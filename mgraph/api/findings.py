@@ -19,6 +19,7 @@ from mgraph.missingness.causes import MIN_CELLS
 from mgraph.missingness.strategies.protocol import Problem
 from mgraph.report.wording import counted, with_commas
 from mgraph.result.pair_warnings import pair_warnings, warning_about
+from mgraph.result.reasons import GapTests, Reasons
 from mgraph.result.result import EDGE_COLUMNS, REMOVED_COLUMNS, Result
 from mgraph.search.outcome import Outcome
 from mgraph.search.skeleton import Skeleton
@@ -52,6 +53,7 @@ class Searched:
     #: For each imputed column, its imputed values beside its observed ones.
     imputed: dict[Name, Comparison]
     notes: list[Note]
+    gaps: GapTests
 
 
 @dataclass(frozen=True)
@@ -111,6 +113,7 @@ class Findings:
             options=self._options(),
             knowledge=knowledge,
             versions=dict(_versions()),
+            reasons=self._reasons(),
         )
 
     def _names(self, columns: Any) -> list[Name]:
@@ -149,6 +152,14 @@ class Findings:
             if not self.intake.set_aside.keys().isdisjoint(arrow)
         ]
         return pd.DataFrame(rows, columns=EDGE_COLUMNS)
+
+    def _reasons(self) -> Reasons:
+        names, reasons = self.table.names, self.searched.outcome.graph.reasons
+        marks = [
+            (names[a], names[b], rule, [names[c] for c in by if c != a])
+            for (a, b), (rule, by) in reasons.items()
+        ]
+        return Reasons(marks, self.searched.gaps)
 
     def _removed(self) -> pd.DataFrame:
         before = self.searched.outcome.corrected

@@ -9,6 +9,7 @@ from mgraph._runtime.deadline import deadline, seconds_left, should_hurry
 from mgraph._runtime.errors import Name
 from mgraph._runtime.notes import Note
 from mgraph.api.findings import Searched
+from mgraph.api.gaps import tests_given_parents
 from mgraph.api.plan import Plan
 from mgraph.api.reduction import Reduction
 from mgraph.families.evidence import ObservedTest
@@ -64,7 +65,8 @@ def search_by_score(plan: Plan, problem: Problem, constraints: Constraints) -> S
     is_by_tables = learned.is_tabular[learned.arrows.any(axis=0)]
     score = "multinomial" if is_by_tables.any() and is_by_tables.all() else "Gaussian copula"
     options |= {"score": score, "restarts": plan.restarts or DEFAULT_RESTARTS}
-    return Searched(outcome, options, _comparisons(reduction, draws), notes)
+    gaps = tests_given_parents(reduction, arrows, test)
+    return Searched(outcome, options, _comparisons(reduction, draws), notes, gaps)
 
 
 def _by_plugin(

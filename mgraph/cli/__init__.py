@@ -20,6 +20,7 @@ for command in (
     discover.sweep,
     discover.self_masking,
     discover.adjust,
+    discover.why,
     impute.impute,
     impute.plugins,
     evaluate.simulate,

@@ -174,3 +174,14 @@ def adjust(
     ends = [nodes.get(name, name) for name in (exposure, outcome, *arguments.all_items(exclude))]
     found = mgraph.adjustment_set(graph, ends[0], ends[1], exclude=ends[2:], kind=kind)
     print(printable(repr(found)))
+
+
+def why(
+    file: Annotated[Path, Argument(help="A saved .json result.")],
+    a: Annotated[str, Argument(help="A column.")],
+    b: Annotated[str, Argument(help="Another column.")],
+) -> None:
+    """Say why two columns have their edge, or why they have none."""
+    result = mgraph.load(file)
+    columns = {str(name): name for name in result.kinds}
+    print(result.why(columns.get(a, a), columns.get(b, b)))

@@ -126,19 +126,32 @@ class Known:
     ] = None
     required: Annotated[Texts, Option(metavar="CAUSE,EFFECT", help="Repeatable.")] = None
     forbidden: Annotated[Texts, Option(metavar="CAUSE,EFFECT", help="Repeatable.")] = None
+    exogenous: Annotated[Texts, Option(metavar="A,B,…", help="Columns that nothing causes.")] = None
+    no_edge: Annotated[
+        Texts, Option("--no-edge", metavar="A,B", help="A pair with no edge. Repeatable.")
+    ] = None
+    forbidden_within: Annotated[
+        Texts, Option(metavar="A,B,…", help="A tier with no edge inside it. Repeatable.")
+    ] = None
 
     def about(self, data: "pd.DataFrame", source: Source) -> "mgraph.Knowledge":
-        """Tiers take the place of the file's. Arrows are added to the file's, and prevail."""
+        """Tiers take the place of the file's. The rest is added, and its pairs prevail."""
         from mgraph.io.study import knowledge_about
 
         path = self.knowledge or source.study_file
         filed = knowledge_about(data, path) if path else mgraph.Knowledge()
         typed = mgraph.Knowledge(
-            *(map(items, texts or ()) for texts in (self.tier, self.required, self.forbidden))
+            *(map(items, texts or ()) for texts in (self.tier, self.required, self.forbidden)),
+            no_edge=map(items, self.no_edge or ()),
         )
-        overruled = {*typed.required, *typed.forbidden}
+        overruled = {*typed.required, *typed.forbidden, *typed.no_edge}
+        overruled |= {(b, a) for a, b in typed.no_edge}
+        joined = set(map(frozenset, typed.required))
         return mgraph.Knowledge(
             typed.tiers or filed.tiers,
             [*(arrow for arrow in filed.required if arrow not in overruled), *typed.required],
             [*(arrow for arrow in filed.forbidden if arrow not in overruled), *typed.forbidden],
+            exogenous=dict.fromkeys([*filed.exogenous, *all_items(self.exogenous)]),
+            no_edge=[*(p for p in filed.no_edge if frozenset(p) not in joined), *typed.no_edge],
+            forbidden_within=[*filed.forbidden_within, *map(items, self.forbidden_within or ())],
         )

@@ -89,16 +89,20 @@ def violated_knowledge(graph: Graph, knowledge: Knowledge) -> list[str]:
     """
     knowledge.check_names(graph.nodes)
     tier: Mapping[Any, int] = knowledge.tier_of
-    forbidden = set(knowledge.forbidden)
     broken = [
         f"{cause} --> {effect} is required"
         for cause, effect in knowledge.required
         if graph.mark(cause, effect) != "-->"
     ]
-    for a, b, mark in graph.edges:
+    edges: list[Any] = graph.edges
+    for a, b, mark in edges:
         against_time = a in tier and b in tier and tier[a] > tier[b]
         if mark == "-->" and against_time:
             broken.append(f"{a} --> {b} runs against the tiers")
-        elif (a, b) in forbidden and (mark == "-->" or (b, a) in forbidden):
+        elif knowledge.objection(a, b) and (mark == "-->" or knowledge.objection(b, a)):
             broken.append(f"{a} {mark} {b} is forbidden")
+        elif any(
+            end in knowledge.exogenous for end, at in ((a, mark[0]), (b, mark[2])) if at in "<>"
+        ):
+            broken.append(f"{a} {mark} {b} points into an exogenous column")
     return broken

@@ -13,6 +13,8 @@ import numpy as np
 from mgraph._runtime.errors import MGraphError, Name, as_list, check_known, checks_keywords
 from mgraph.graph.graph import find_cycle
 
+OPTIONS = ("tiers", "required", "forbidden", "exogenous", "no_edge", "forbidden_within")
+
 
 @dataclass(frozen=True)
 class Constraints:
@@ -24,6 +26,8 @@ class Constraints:
     later: np.ndarray
     #: Marks the columns whose causes are not sought at all, such as those of an earlier visit.
     given: np.ndarray | bool = False
+    #: Marks the columns that have no cause, not even a hidden one.
+    exogenous: np.ndarray | bool = False
 
     @property
     def ruled_out(self) -> np.ndarray:
@@ -42,7 +46,15 @@ class Knowledge:
     required : list of pairs, optional
         Arrows, as (cause, effect), that the graph must have.
     forbidden : list of pairs, optional
-        Arrows that it must not have. Forbid a pair both ways to rule out any edge between them.
+        Arrows that it must not have.
+    exogenous : list, optional
+        Columns that nothing in the study causes, such as age or a randomised treatment. Every edge
+        points away from them, so no edge joins two of them.
+    no_edge : list of pairs, optional
+        Pairs that have no edge, in either direction.
+    forbidden_within : list or bool, optional
+        Tiers with no edge inside them, each as its position in `tiers`, from 0, or as a list of
+        columns. True stands for every tier. A required arrow is an exception, as in Tetrad.
 
     Raises
     ------
@@ -53,6 +65,8 @@ class Knowledge:
     --------
     >>> mgraph.Knowledge(tiers=[["age", "sex"], ["sbp"]], forbidden=[("sex", "age")]).names
     ['age', 'sex', 'sbp']
+    >>> mgraph.Knowledge(exogenous=["age", "sex"]).objection("sbp", "age")
+    'age is exogenous'
     """
 
     @checks_keywords
@@ -61,28 +75,63 @@ class Knowledge:
         tiers: Iterable[Iterable[Name]] | None = None,
         required: Iterable[Sequence[Name]] | None = None,
         forbidden: Iterable[Sequence[Name]] | None = None,
+        *,
+        exogenous: Iterable[Name] | None = None,
+        no_edge: Iterable[Sequence[Name]] | None = None,
+        forbidden_within: Iterable[int | Iterable[Name]] | int | None = None,
     ) -> None:
         if isinstance(tiers, Mapping):
             raise MGraphError("tiers is a list of lists of columns, earliest first, not a mapping.")
-        self.tiers = tuple(tuple(as_list(tier)) for tier in as_list(() if tiers is None else tiers))
+        self.tiers = tuple(_columns("A tier", tier) for tier in _items(tiers))
         self.required = _arrows("required", required)
         self.forbidden = _arrows("forbidden", forbidden)
+        self.exogenous = _columns("exogenous", exogenous)
+        self.no_edge = _arrows("no_edge", no_edge)
+        self.forbidden_within = _groups(forbidden_within, self.tiers)
         self.tier_of: dict[Name, int] = {}
         for number, tier in enumerate(self.tiers):
             for name in tier:
-                if isinstance(name, list | set | dict):
-                    raise MGraphError(f"A tier holds names of columns, not {name!r}.")
                 if self.tier_of.setdefault(name, number) != number:
                     raise MGraphError(f"{name!r} is in two tiers.")
+        groups = [*self.tiers, *self.required, *self.forbidden, self.exogenous]
+        groups += [*self.no_edge, *self.forbidden_within]
         #: Every column that the knowledge names.
-        self.names = list(
-            dict.fromkeys(itertools.chain(*self.tiers, *self.required, *self.forbidden))
-        )
+        self.names = list(dict.fromkeys(itertools.chain(*groups)))
+        self._required, self._forbidden = set(self.required), set(self.forbidden)
+        self._no_edge = set(map(frozenset, self.no_edge))
         self._check_requirements()
 
+    def as_options(self) -> dict[str, tuple]:
+        """Return the keywords that make this knowledge again. Those that are empty are left out."""
+        return {name: getattr(self, name) for name in OPTIONS if getattr(self, name)}
+
+    def objection(self, cause: Name, effect: Name) -> str | None:
+        """Say what rules out the arrow from `cause` to `effect`, or return None if nothing does.
+
+        Parameters
+        ----------
+        cause, effect : str or int
+            Two columns.
+        """
+        tier = self.tier_of
+        if frozenset((cause, effect)) in self._no_edge:
+            return f"{cause} and {effect} may have no edge"
+        is_within = any(cause in group and effect in group for group in self.forbidden_within)
+        if is_within and self._required.isdisjoint([(cause, effect), (effect, cause)]):
+            return f"{cause} and {effect} are in a tier with no edges inside it"
+        if effect in self.exogenous:
+            return f"{effect} is exogenous"
+        if cause in tier and effect in tier and tier[cause] > tier[effect]:
+            return f"{effect} is in an earlier tier than {cause}"
+        return f"{cause} --> {effect} is forbidden" if (cause, effect) in self._forbidden else None
+
     def _check_requirements(self) -> None:
-        for cause, effect in set(self.required).intersection(self.forbidden):
-            raise MGraphError(f"{cause} --> {effect} is both required and forbidden.")
+        for cause, effect in self.required:
+            if (cause, effect) in self._forbidden:
+                raise MGraphError(f"{cause} --> {effect} is both required and forbidden.")
+            if effect in self.exogenous or frozenset((cause, effect)) in self._no_edge:
+                why = self.objection(cause, effect)
+                raise MGraphError(f"{cause} --> {effect} is required, but {why}.")
         if cycle := find_cycle(self.required):
             raise MGraphError(f"The required edges form a cycle: {' --> '.join(map(str, cycle))}.")
         # An extra node, a fence, follows each tier and precedes the next. A required path that
@@ -126,24 +175,66 @@ class Knowledge:
 
         tier = np.array([self.tier_of.get(name, np.nan) for name in columns])
         later = tier[:, None] > tier
-        required, forbidden = matrix(self.required), matrix(self.forbidden) | later
+        required, apart = matrix(self.required), matrix(self.no_edge)
+        for group in self.forbidden_within:
+            inside = [place[name] for name in group if place[name] < size]
+            apart[np.ix_(inside, inside)] = True
+        exogenous = np.array([name in self.exogenous for name in columns], bool)
+        forbidden = matrix(self.forbidden) | later | exogenous | (apart | apart.T) & ~required
+        np.fill_diagonal(forbidden, False)
         # An arrow against a required path would close a cycle.
         reaches = required.copy()
         for middle in np.flatnonzero(required.any(axis=0) & required.any(axis=1)):
             reaches[reaches[:, middle]] |= reaches[middle]
-        return Constraints(required, forbidden | reaches.T, later)
+        return Constraints(required, forbidden | reaches.T, later, exogenous=exogenous)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Knowledge) and vars(self) == vars(other)
 
     def __repr__(self) -> str:
-        return f"Knowledge({self.tiers}, required={self.required}, forbidden={self.forbidden})"
+        stated = (f"{name}={value}" for name, value in self.as_options().items())
+        return f"Knowledge({', '.join(stated)})"
+
+
+def _items(given: object) -> list:
+    return [] if given is None else as_list(given)
+
+
+def _columns(what: str, names: object) -> tuple[Name, ...]:
+    columns = tuple(_items(names))
+    for name in columns:
+        if isinstance(name, list | set | dict):
+            raise MGraphError(f"{what} holds names of columns, not {name!r}.")
+    return columns
+
+
+def _groups(given: object, tiers: Sequence[tuple[Name, ...]]) -> tuple[tuple[Name, ...], ...]:
+    """The columns of each tier in `forbidden_within`, which may give them or only the position."""
+    if isinstance(given, bool):
+        return tuple(tiers) if given else ()
+    items = _items(given)
+    if items and all(isinstance(item, str) for item in items):
+        items = [items]
+    groups = []
+    for item in items:
+        if isinstance(item, Iterable) and not isinstance(item, str):
+            groups.append(_columns("A tier in forbidden_within", item))
+        elif not isinstance(item, bool) and item in range(len(tiers)):
+            groups.append(tiers[int(item)])
+        else:
+            raise MGraphError(
+                f"forbidden_within takes lists of columns, or positions from 0 among the "
+                f"{len(tiers)} tiers, not {item!r}."
+            )
+    return tuple(groups)
 
 
 def _arrows(option: str, arrows: Iterable[Sequence[Name]] | None) -> tuple[tuple[Name, Name], ...]:
     pairs = []
-    for arrow in as_list(() if arrows is None else arrows):
+    for arrow in _items(arrows):
         if not isinstance(arrow, tuple | list) or len(arrow) != 2:
+            if option == "no_edge":
+                raise MGraphError(f"no_edge holds pairs of columns, not {arrow!r}.")
             raise MGraphError(f"Each {option} edge is a pair (cause, effect), not {arrow!r}.")
         pairs.append((arrow[0], arrow[1]))
     return tuple(pairs)

@@ -29,7 +29,8 @@ class Unjudged:
             result.options.get("colliders") in ("conservative", "majority")
             or result.conflicts
             or result.partial
-            or result.knowledge.forbidden
+            # A pair that the knowledge keeps apart may have no separating set.
+            or result.knowledge.as_options().keys() - {"tiers", "required"}
         )
         return cls(result.untested, result.set_aside, result.gates, is_ambiguous, result.partial)
 

@@ -47,6 +47,13 @@ def as_frame(
     return _unless_matrix(_without_summaries(data))
 
 
+def column_labels(frame: pd.DataFrame) -> dict[Name, str]:
+    """The descriptions of its columns that a file gave the table, or that the caller did."""
+    labels = frame.attrs.get("labels")
+    labels = labels if isinstance(labels, Mapping) else {}
+    return {name: labels[name] for name in frame if isinstance(labels.get(name), str)}
+
+
 def _without_summaries(frame: pd.DataFrame) -> pd.DataFrame:
     if not (rows := count_summary_rows(frame)):
         return frame

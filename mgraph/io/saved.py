@@ -17,6 +17,7 @@ from mgraph.imputation.diagnostics import Comparison
 from mgraph.io.files import FilePath, replacing
 from mgraph.io.validation import first_flaw
 from mgraph.result.pair_warnings import pair_warnings
+from mgraph.result.reasons import Reasons
 from mgraph.result.result import EDGE_COLUMNS, REMOVED_COLUMNS, STABILITY_COLUMNS, Result
 
 FORMAT, VERSION = "mgraph-result", 3
@@ -27,7 +28,7 @@ _PAIR_LISTS = ("untested", "unconfirmed", "disputed")
 # JSON keys are always text and a column's name may be a number, so these are saved as pairs.
 _BY_COLUMN = (
     "missingness_causes", "gates", "derived", "kinds", "set_aside", "missing_cells", "imputed",
-    "lags",
+    "lags", "labels",
 )  # fmt: skip
 _NEW_IN_2: dict[str, Any] = {
     "unconfirmed": [],
@@ -72,11 +73,14 @@ def write_result(result: Result, path: FilePath) -> None:
     saved["imputed"] = {name: one._asdict() for name, one in saved["imputed"].items()}
     saved["dropout"] = [wave._asdict() for wave in result.dropout]
     saved |= {name: list(saved[name].items()) for name in _BY_COLUMN}
-    saved["knowledge"] = {
-        name: getattr(saved["knowledge"], name) for name in ("tiers", "required", "forbidden")
-    }
+    saved["knowledge"] = dict.fromkeys(["tiers", "required", "forbidden"], ())
+    saved["knowledge"] |= result.knowledge.as_options()
+    # The reasons hold thousands of numbers, which would each get a line if they were indented.
+    reasons = saved.pop("reasons")
+    compact = json.dumps(reasons and reasons.as_record(), separators=(",", ":"), default=_plain)
+    text = json.dumps(saved, indent=1, default=_plain).removesuffix("\n}")
     with replacing(path) as scratch:
-        scratch.write_text(json.dumps(saved, indent=1, default=_plain) + "\n", encoding="utf-8")
+        scratch.write_text(f'{text},\n "reasons": {compact}\n}}\n', encoding="utf-8")
 
 
 def _plain(value: object) -> object:
@@ -143,7 +147,9 @@ def _read_fields(path: FilePath) -> dict[str, Any]:
     if version == 1:
         saved |= _NEW_IN_2
     if version < 3:
-        saved |= {"lags": [], "dropout": []}
+        saved |= {"lags": [], "dropout": [], "labels": [], "reasons": None}
+    if saved["reasons"] is not None:
+        saved["reasons"] = Reasons.from_record(saved["reasons"])
     saved["dropout"] = [Wave(**wave) for wave in saved["dropout"]]
     saved["notes"] = list(map(_read_old_note if version < 3 else _read_note, saved["notes"]))
     for name, columns in _FRAMES.items():

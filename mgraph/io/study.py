@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from mgraph._runtime.errors import MGraphError, Name, as_list, check_known, checks_keywords
+from mgraph.graph.knowledge import OPTIONS as KNOWING
 from mgraph.graph.knowledge import Knowledge
 from mgraph.io.files import FilePath, opened_as_text
 from mgraph.io.graphs.tetrad_knowledge import parse_tetrad_knowledge
@@ -19,7 +20,6 @@ from mgraph.io.tables.reading import codes_by_column, read_table
 from mgraph.table.intake import ATTRS
 
 READING = list(inspect.signature(read_table).parameters)[1:]
-KNOWING = ["tiers", "required", "forbidden"]
 
 
 class Study(NamedTuple):
@@ -100,7 +100,7 @@ def read_knowledge(path: FilePath, *, columns: Iterable[Name] | None = None) -> 
     Returns
     -------
     Knowledge
-        The tiers, and the required and forbidden arrows.
+        All that the file states.
     """
     by_text = None if columns is None else {str(name): name for name in as_list(columns)}
 
@@ -118,6 +118,9 @@ def read_knowledge(path: FilePath, *, columns: Iterable[Name] | None = None) -> 
             return matches
         raise MGraphError(f"The wildcard {text!r} in {path} matches no column.")
 
+    def group(names: Iterable[Name]) -> list[Name]:
+        return [name for some in map(expand, names) for name in some]
+
     def arrows(pairs: Iterable[tuple[Name, Name]]) -> list[tuple[Name, Name]]:
         every = (pair for a, b in pairs for pair in itertools.product(expand(a), expand(b)))
         return [(cause, effect) for cause, effect in dict.fromkeys(every) if cause != effect]
@@ -127,8 +130,14 @@ def read_knowledge(path: FilePath, *, columns: Iterable[Name] | None = None) -> 
             return parse_tetrad_knowledge(text, str(path), expand)
     study = _read_toml(path)
     written = Knowledge(**{key: study.get(key) for key in KNOWING})
-    tiers = [[name for some in map(expand, tier) for name in some] for tier in written.tiers]
-    return Knowledge(tiers, arrows(written.required), arrows(written.forbidden))
+    return Knowledge(
+        map(group, written.tiers),
+        arrows(written.required),
+        arrows(written.forbidden),
+        exogenous=group(written.exogenous),
+        no_edge=arrows(written.no_edge),
+        forbidden_within=map(group, written.forbidden_within),
+    )
 
 
 def knowledge_about(data: pd.DataFrame, path: FilePath) -> Knowledge:
@@ -140,10 +149,19 @@ def knowledge_about(data: pd.DataFrame, path: FilePath) -> Knowledge:
 
 
 def _restricted(knowledge: Knowledge, names: Collection[Name]) -> Knowledge:
+    def group(some: Iterable[Name]) -> list[Name]:
+        return [name for name in some if name in names]
+
+    def pairs(some: Iterable[tuple[Name, Name]]) -> list[tuple[Name, Name]]:
+        return [(a, b) for a, b in some if a in names and b in names]
+
     return Knowledge(
-        [[name for name in tier if name in names] for tier in knowledge.tiers],
-        [(a, b) for a, b in knowledge.required if a in names and b in names],
-        [(a, b) for a, b in knowledge.forbidden if a in names and b in names],
+        map(group, knowledge.tiers),
+        pairs(knowledge.required),
+        pairs(knowledge.forbidden),
+        exogenous=group(knowledge.exogenous),
+        no_edge=pairs(knowledge.no_edge),
+        forbidden_within=map(group, knowledge.forbidden_within),
     )
 
 

@@ -12,6 +12,7 @@ from mgraph._runtime.notes import Note, Severity
 from mgraph.graph.dropout import Wave
 from mgraph.graph.graph import MARKS
 from mgraph.imputation.diagnostics import Comparison
+from mgraph.result.reasons import GapTests, Reasons
 from mgraph.result.result import EDGE_COLUMNS, REMOVED_COLUMNS, STABILITY_COLUMNS, Result
 from mgraph.search.colliders import RULES
 from mgraph.table.column import KINDS
@@ -56,6 +57,11 @@ def _conforms(value: Any, hint: Any) -> bool:
         return all(map(_conforms, value, get_type_hints(Comparison).values())) and _has_bins(value)
     if origin is Wave:
         return all(map(_conforms, value, get_type_hints(Wave).values()))
+    if origin is Reasons:
+        hints = get_type_hints(Reasons)
+        return all(_conforms(getattr(value, name), hints[name]) for name in hints)
+    if origin is GapTests:
+        return _conforms(value.columns, list[Name]) and value.is_sound()
     if origin is Note:
         return isinstance(value.code, str) and value.severity in get_args(Severity)
     return not parts or all(_conforms(item, parts[0]) for item in value)

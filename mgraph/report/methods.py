@@ -170,8 +170,14 @@ def _knowledge(result: Result) -> Iterator[str]:
         "ordered tier": sum(map(bool, knowledge.tiers)),
         "required edge": len(set(knowledge.required)),
         "forbidden edge": len(set(knowledge.forbidden)),
+        "exogenous variable": len(set(knowledge.exogenous)),
     }
-    if stated := [counted(count, noun) for noun, count in counts.items() if count]:
+    stated = [counted(count, noun) for noun, count in counts.items() if count]
+    if pairs := set(map(frozenset, knowledge.no_edge)):
+        stated.append(f"{counted(len(pairs), 'pair')} with no edge")
+    if tiers := [group for group in knowledge.forbidden_within if len(group) > 1]:
+        stated.append(f"{counted(len(tiers), 'tier')} with no edges inside")
+    if stated:
         yield f"Background knowledge consisted of {listed(stated)}."
 
 

@@ -8,6 +8,7 @@ import math
 from dataclasses import asdict, fields
 from pathlib import Path
 
+from mgraph._runtime.errors import Name
 from mgraph.io import graphs
 from mgraph.io.files import FilePath, as_spreadsheet_text, known_suffix, replacing, write_csv
 from mgraph.io.saved import write_result
@@ -23,6 +24,12 @@ AUDIT_SUFFIXES = (".txt", ".html", ".json", ".csv")
 
 def text_of(subject: Result | Audit, details: bool) -> str:
     return as_text(subject) if isinstance(subject, Audit) else summarise(subject, details)
+
+
+def explanation_of(result: Result, a: Name, b: Name) -> str:
+    from mgraph.report.why import Explainer
+
+    return "\n".join(Explainer(result).lines(a, b))
 
 
 def html_of(subject: Result | Audit) -> str:

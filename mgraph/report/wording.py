@@ -35,6 +35,11 @@ def p_value(p: float) -> str:
     return "untested" if p != p else "<1e-99" if p < 1e-99 else f"{p:.2g}"
 
 
+def p_equals(p: float) -> str:
+    text = p_value(p)
+    return f"p < {text[1:]}" if text.startswith("<") else f"p = {text}"
+
+
 def two_places(number: float) -> str:
     """Write a number with two decimals, or nothing if it is missing."""
     return f"{number:.2f}" if number == number else ""

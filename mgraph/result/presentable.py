@@ -13,6 +13,19 @@ def _output() -> Any:
     return output
 
 
+class Sentences(str):
+    """Text that a console or a notebook shows as it prints, with no quotation marks."""
+
+    __slots__ = ()
+
+    def __repr__(self) -> str:
+        return str(self)
+
+
+def explanation(result: Any, a: object, b: object) -> Sentences:
+    return Sentences(_output().explanation_of(result, a, b))
+
+
 class Presentable:
     """Gives a result or an audit its text, its notebook display and its files."""
 

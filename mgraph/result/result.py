@@ -15,7 +15,8 @@ from mgraph.graph.knowledge import Knowledge
 from mgraph.graph.missingness_graph import MGraph
 from mgraph.graph.unjudged import Unjudged
 from mgraph.imputation.diagnostics import Comparison
-from mgraph.result.presentable import Presentable
+from mgraph.result.presentable import Presentable, Sentences, explanation
+from mgraph.result.reasons import Reasons
 from mgraph.table.patterns import Pattern
 
 EDGE_COLUMNS = ["source", "target", "mark", "p_value", "given", "n", "sign", "strength"]
@@ -85,6 +86,10 @@ class Result(Presentable):
     dropout : list
         The waves of drop-out, each with its `columns`, `causes` and `gates`, the number
         `at_risk`, and the number that `left`.
+    labels : dict
+        The file's description of each column that has one, which the figure shows.
+    reasons : Reasons | None
+        What `why` knows of the marks and gaps. A result saved by 0.2.0 or earlier has None.
     """
 
     edges: pd.DataFrame
@@ -111,6 +116,8 @@ class Result(Presentable):
     stability: pd.DataFrame | None = None
     lags: dict[Name, int] = field(default_factory=dict)
     dropout: list[Wave] = field(default_factory=list)
+    labels: dict[Name, str] = field(default_factory=dict)
+    reasons: Reasons | None = None
 
     @cached_property
     def graph(self) -> Graph:
@@ -171,6 +178,26 @@ class Result(Presentable):
             unjudged=Unjudged.in_result(self),
             monotone=[(wave.after, wave.columns[0]) for wave in self.dropout if wave.is_monotone],
         )
+
+    def why(self, a: Name, b: Name) -> Sentences:
+        """Say why two columns have their edge and its marks, or why they have none.
+
+        Parameters
+        ----------
+        a, b : str or int
+            The two columns, in either order.
+
+        Returns
+        -------
+        str
+            Plain sentences, which tell only of tests that the search made.
+
+        Raises
+        ------
+        MGraphError
+            If a column is unknown, or the two are the same.
+        """
+        return explanation(self, a, b)
 
     @property
     def warnings(self) -> list[Note]:

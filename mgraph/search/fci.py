@@ -87,6 +87,10 @@ class Fci:
         both_ways = np.concatenate([edges, edges[:, ::-1]])
         for a, b in both_ways[self.constraints.forbidden[tuple(both_ways.T)]].tolist():
             pag.orient([Change(b, a, ARROW)], KNOWN, "its reverse is forbidden", is_stated=True)
+        # Nothing hidden acts on an exogenous column, so there the edge has a tail.
+        is_exogenous = np.broadcast_to(self.constraints.exogenous, len(self.names))
+        for a, b in both_ways[is_exogenous[both_ways[:, 0]]].tolist():
+            pag.orient([Change(b, a, TAIL)], KNOWN, "exogenous", is_stated=True)
         verdicts.apply_to(pag)
         return pag
 

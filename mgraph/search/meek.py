@@ -13,6 +13,8 @@ from mgraph._runtime.deadline import in_time
 from mgraph.graph.graph import Graph, Node, check_marks
 from mgraph.search.orientation import Orientation, pairs_by_position
 
+Nodes = tuple[int, ...]
+
 
 class Pattern(Orientation):
     """A skeleton over the positions of `names`, as it is being oriented."""
@@ -35,7 +37,9 @@ class Pattern(Orientation):
             self.undirected[a].add(b)
             self.undirected[b].add(a)
 
-    def orient(self, causes: Sequence[int], effect: int, strength: float, reason: str) -> None:
+    def orient(
+        self, causes: Sequence[int], effect: int, strength: float, reason: str, by: Nodes = ()
+    ) -> None:
         """Point all of `causes` at `effect`. If any cannot be, point none and list the conflict."""
         for cause in causes:
             if obstacle := self._obstacle(cause, effect):
@@ -50,6 +54,7 @@ class Pattern(Orientation):
             self.undirected[effect].discard(cause)
             self.parents[effect].setdefault(cause, strength)
             self._ancestry.add(cause, effect)
+            self.reasons.setdefault((cause, effect), (reason, by or causes))
 
     def _obstacle(self, cause: int, effect: int) -> str | None:
         if (cause, effect) in self.forbidden:
@@ -63,7 +68,7 @@ class Pattern(Orientation):
 
     def withdraw(self, cause: int, effect: int) -> None:
         """Take back an arrow, once all the rules have been applied."""
-        del self.parents[effect][cause]
+        del self.parents[effect][cause], self.reasons[cause, effect]
         self.undirected[cause].add(effect)
         self.undirected[effect].add(cause)
 
@@ -72,19 +77,19 @@ class Pattern(Orientation):
         tried: set[tuple[int, int]] = set()
         while True:
             forced = sorted(
-                (-strength, number, -self.effects[a, b], a, b)
+                (-strength, number, -self.effects[a, b], a, b, by)
                 for a, others in in_time(enumerate(self.undirected))
                 for b in others
                 if (a, b) not in tried
                 for number, rule in enumerate((_rule_1, _rule_2, _rule_3, _rule_4), start=1)
-                for strength in rule(self, a, b)
+                for strength, by in rule(self, a, b)
             )
             if not forced:
                 return
-            for weakness, number, _, a, b in in_time(forced):
+            for weakness, number, _, a, b, by in in_time(forced):
                 if (a, b) not in tried:
                     tried.add((a, b))
-                    self.orient([a], b, -weakness, f"Meek's rule {number}")
+                    self.orient([a], b, -weakness, f"Meek's rule {number}", by)
 
     def edges(self) -> list[tuple[int, int, str]]:
         arrows = [(a, b, "-->") for b, parents in enumerate(self.parents) for a in parents]
@@ -92,36 +97,36 @@ class Pattern(Orientation):
         return sorted(arrows + lines)
 
 
-# Each rule yields the strength of every way in which it turns a --- b into a --> b.
+# Each rule yields every way in which it turns a --- b into a --> b: its strength, and its c and d.
 
 
-def _rule_1(pattern: Pattern, a: int, b: int) -> Iterator[float]:
+def _rule_1(pattern: Pattern, a: int, b: int) -> Iterator[tuple[float, Nodes]]:
     """c --> a --- b: pointing back would make a collider at a."""
     for c, strength in pattern.parents[a].items():
         if (c, a, b) in pattern.non_colliders:
-            yield strength
+            yield strength, (c,)
 
 
-def _rule_2(pattern: Pattern, a: int, b: int) -> Iterator[float]:
+def _rule_2(pattern: Pattern, a: int, b: int) -> Iterator[tuple[float, Nodes]]:
     """a --> c --> b: pointing back would close a cycle."""
     for c, strength in pattern.parents[b].items():
         if a in pattern.parents[c]:
-            yield min(strength, pattern.parents[c][a])
+            yield min(strength, pattern.parents[c][a]), (c,)
 
 
-def _rule_3(pattern: Pattern, a: int, b: int) -> Iterator[float]:
+def _rule_3(pattern: Pattern, a: int, b: int) -> Iterator[tuple[float, Nodes]]:
     """a --- c --> b and a --- d --> b: pointing back would force the collider c --> a <-- d."""
     for c, d in itertools.combinations(pattern.undirected[a] & pattern.parents[b].keys(), 2):
         if (c, a, d) in pattern.non_colliders:
-            yield min(pattern.parents[b][c], pattern.parents[b][d])
+            yield min(pattern.parents[b][c], pattern.parents[b][d]), (c, d)
 
 
-def _rule_4(pattern: Pattern, a: int, b: int) -> Iterator[float]:
+def _rule_4(pattern: Pattern, a: int, b: int) -> Iterator[tuple[float, Nodes]]:
     """a --- d --> c --> b: pointing back would force the collider d --> a <-- b."""
     for c, strength in pattern.parents[b].items():
         for d in pattern.undirected[a] & pattern.parents[c].keys():
             if (d, a, b) in pattern.non_colliders:
-                yield min(strength, pattern.parents[c][d])
+                yield min(strength, pattern.parents[c][d]), (c, d)
 
 
 def cpdag(dag: Graph) -> Graph:

@@ -23,6 +23,8 @@ class Orientation:
         #: Unshielded triples, both ways round, whose middle is known not to be a collider.
         self.non_colliders: set[tuple[int, int, int]] = set()
         self.conflicts: list[str] = []
+        #: For (a, b), the rule that set the mark at b on that edge, and the other nodes it used.
+        self.reasons: dict[tuple[int, int], tuple[str, Sequence[int]]] = {}
         self._ancestry = Ancestry(len(names))
 
     def add_collider(self, a: int, middle: int, b: int, strength: float) -> None:

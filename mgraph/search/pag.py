@@ -35,7 +35,8 @@ class Pag(Orientation):
             self.ends[a][b] = self.ends[b][a] = CIRCLE
 
     def add_collider(self, a: int, middle: int, b: int, strength: float) -> None:
-        self.orient([Change(a, middle, ARROW), Change(b, middle, ARROW)], strength, "a collider")
+        changes = [Change(a, middle, ARROW), Change(b, middle, ARROW)]
+        self.orient(changes, strength, "a collider", by=(a, b))
 
     def is_parent(self, a: int, b: int) -> bool:
         return self.ends[a].get(b) == ARROW and self.ends[b][a] == TAIL
@@ -48,7 +49,12 @@ class Pag(Orientation):
         return f"{reverse(self.ends[b][a])}-{self.ends[a][b]}"
 
     def orient(
-        self, changes: Sequence[Change], strength: float, reason: str, is_stated: bool = False
+        self,
+        changes: Sequence[Change],
+        strength: float,
+        reason: str,
+        is_stated: bool = False,
+        by: Sequence[int] = (),
     ) -> None:
         """Make all of `changes`. If any cannot be made, make none and list the conflict.
 
@@ -69,6 +75,7 @@ class Pag(Orientation):
             return
         for a, b, _ in changes:
             self.strength.setdefault((a, b), strength)
+            self.reasons.setdefault((a, b), (reason, by))
         for a, b in ends:
             if self.is_parent(a, b):
                 self._ancestry.add(a, b)

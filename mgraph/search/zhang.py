@@ -22,17 +22,26 @@ Rule = Callable[[Pag, int, int], list[Change]]
 
 def _rule_1(pag: Pag, a: int, b: int) -> list[Change]:
     """c *-> b o-* a, with c and a apart: b is no collider, so b --> a."""
-    if any(pag.ends[c][b] == ARROW and (c, b, a) in pag.non_colliders for c in pag.ends[b]):
-        return [Change(b, a, ARROW), Change(a, b, TAIL)]
-    return []
+    return [Change(b, a, ARROW), Change(a, b, TAIL)] if _pointing_through(pag, a, b) else []
+
+
+def _pointing_through(pag: Pag, a: int, b: int) -> list[int]:
+    """Each c of rule 1."""
+    return [c for c in pag.ends[b] if pag.ends[c][b] == ARROW and (c, b, a) in pag.non_colliders]
 
 
 def _rule_2(pag: Pag, a: int, b: int) -> list[Change]:
     """a --> c *-> b, or a *-> c --> b: b cannot be a cause of a."""
-    for c in pag.ends[a].keys() & pag.ends[b].keys():
-        if pag.ends[a][c] == pag.ends[c][b] == ARROW and TAIL in (pag.ends[c][a], pag.ends[b][c]):
-            return [Change(a, b, ARROW)]
-    return []
+    return [Change(a, b, ARROW)] if _on_the_way(pag, a, b) else []
+
+
+def _on_the_way(pag: Pag, a: int, b: int) -> list[int]:
+    """Each c of rule 2."""
+    return [
+        c
+        for c in pag.ends[a].keys() & pag.ends[b].keys()
+        if pag.ends[a][c] == pag.ends[c][b] == ARROW and TAIL in (pag.ends[c][a], pag.ends[b][c])
+    ]
 
 
 def _rule_3(pag: Pag, a: int, b: int) -> list[Change]:
@@ -119,6 +128,7 @@ def _rule_10(pag: Pag, a: int, b: int) -> list[Change]:
 RULES: tuple[Rule, ...] = (
     _rule_1, _rule_2, _rule_3, _rule_4, _rule_5, _rule_6, _rule_7, _rule_8, _rule_9, _rule_10,
 )  # fmt: skip
+_PREMISES = {1: _pointing_through, 2: _on_the_way}
 
 
 def _forced_steps(
@@ -152,10 +162,11 @@ def apply_rules(pag: Pag) -> None:
         else:
             return
         weighed = ((-_support(pag, one[1]), *one) for one in forced)
-        for weakness, _, _, changes in in_time(sorted(weighed)):
+        for weakness, a, b, changes in in_time(sorted(weighed)):
             if changes not in tried:
                 tried.add(changes)
-                pag.orient(changes, -weakness, f"FCI's rule {number}")
+                by = _PREMISES[number](pag, a, b)[:1] if number in _PREMISES else []
+                pag.orient(changes, -weakness, f"FCI's rule {number}", by=by)
 
 
 def _support(pag: Pag, node: int) -> float:

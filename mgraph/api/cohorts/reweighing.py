@@ -20,8 +20,8 @@ Pair = tuple[Name, Name]
 
 def reweighed(
     result: Result, window: Window, levels: Levels, design: Design | None
-) -> tuple[pd.DataFrame, list[Pair]]:
-    """The edges that keep enough evidence or must stay, and the pairs that have too little."""
+) -> tuple[pd.DataFrame, dict[Pair, float]]:
+    """The edges that keep enough evidence or must stay, and the p-values of the weak pairs."""
     edges = result.edges
     pairs = list(map(window.as_searched, edges.source, edges.target))
     effects = np.array([_design_effect(pair, window, levels) for pair in pairs])
@@ -43,7 +43,7 @@ def reweighed(
     sources, targets = (pd.array([pair[end] for pair in pairs], object) for end in (0, 1))
     edges = edges.assign(source=sources, target=targets, p_value=special.chdtrc(1, statistics))
     kept = edges[~is_weak | np.array(is_bound, bool)].reset_index(drop=True)
-    return kept, [pairs[place] for place in np.flatnonzero(is_weak)]
+    return kept, {pairs[i]: float(edges.p_value.iloc[i]) for i in np.flatnonzero(is_weak)}
 
 
 def _design_effect(pair: Pair, window: Window, levels: Levels) -> float:

@@ -85,6 +85,11 @@ class Study:
             for name in wave.columns:
                 causes[name] = list(dict.fromkeys([*causes.get(name, ()), *wave.causes]))
                 gates |= {name: [*gates.get(name, ()), *wave.gates]} if wave.gates else {}
+        lagged_labels = {
+            name: f"{result.labels[column]} (t-{lag})"
+            for name, (column, lag) in window.origins.items()
+            if lag and column in result.labels
+        }
         return replace(
             result,
             edges=edges,
@@ -99,6 +104,8 @@ class Study:
             notes=[*result.notes, *self.levels.notes, *self._notes()],
             lags={name: lag for name, (_, lag) in window.origins.items()},
             dropout=waves,
+            labels=result.labels | lagged_labels,
+            reasons=result.reasons and replace(result.reasons, weak=[(*k, weak[k]) for k in weak]),
         )
 
     def _causes(self, result: Result) -> dict[Name, list[Name]]:

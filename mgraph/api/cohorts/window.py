@@ -109,11 +109,14 @@ class Window:
         rank[is_past] = 2
         by_tiers = Knowledge(knowledge.tiers).constraints(names).later
         later = (rank[:, None] > rank) | by_tiers & (rank[:, None] == rank) & ~is_past
+        arrows = [*knowledge.forbidden, *knowledge.no_edge, *((b, a) for a, b in knowledge.no_edge)]
+        # An exogenous column may still follow its own past.
+        plain = [name for name in names if name not in past]
+        arrows += [(a, b) for b in knowledge.exogenous for a in plain if a != b]
         stated = Knowledge(
             required=[self.as_searched(*arrow) for arrow in knowledge.required],
-            forbidden=[
-                self.as_searched(lagged_name(a, k), b) for a, b in knowledge.forbidden for k in lags
-            ],
+            forbidden=[self.as_searched(lagged_name(a, k), b) for a, b in arrows for k in lags],
+            forbidden_within=knowledge.forbidden_within,
         ).constraints(names)
         forbidden = stated.forbidden | later | is_past
         for a, b in np.argwhere(stated.required & forbidden):
@@ -122,4 +125,5 @@ class Window:
                 f"{cause} --> {effect} cannot be required in a long table, where an arrow points "
                 "forward in time, and one from a lagged node ends at the present visit."
             )
-        return Constraints(stated.required, forbidden, later, is_past)
+        exogenous = np.array([name in knowledge.exogenous for name in names]) & (rank == 0)
+        return Constraints(stated.required, forbidden, later, is_past, exogenous)
