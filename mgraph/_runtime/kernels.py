@@ -5,20 +5,16 @@ under fork and under callers' threads, and they compile several times faster.
 """
 
 import functools
-import hashlib
-import re
-import sys
 from collections.abc import Callable
-from contextlib import suppress
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core.compiler import Compiler
+
+from mgraph._runtime.compiler import KernelCompiler
+from mgraph._runtime.kernel_cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-_DEFINES_KERNELS = re.compile(rb"@(\w+\.)?(kernel|inner|leaf|overload)\b")
 
 
 def kernel(function: Function, **options: bool) -> Function:
@@ -48,24 +44,12 @@ def kernel(function: Function, **options: bool) -> Function:
         fastmath=flags,
         error_model="numpy",
         no_cfunc_wrapper=True,
-        pipeline_class=_AnnouncingCompiler,
+        pipeline_class=KernelCompiler,
         **options,
     )(function)
-    # With no folder to write to, neither the package's nor the user's, each run compiles anew.
-    with suppress(RuntimeError):
-        compiled.enable_caching()
-        # Numba watches only a kernel's own file, but the code holds its callees' from others.
-        index = compiled._cache._cache_file
-        index._source_stamp = index._source_stamp, _digest(function.__module__.split(".")[0])
+    if not options.get("no_cpython_wrapper"):  # The others are kept as part of their callers.
+        compiled._cache = KernelCache(function)
     return compiled
-
-
-@functools.cache
-def _digest(package: str) -> str:
-    """Return a hash of all the files of a package that define kernels."""
-    folders = getattr(sys.modules.get(package), "__path__", ())
-    sources = (path.read_bytes() for f in folders for path in sorted(Path(f).rglob("*.py")))
-    return hashlib.sha256(b"".join(filter(_DEFINES_KERNELS.search, sources))).hexdigest()
 
 
 def inner(function: Function) -> Function:
@@ -87,16 +71,3 @@ def _interpreted(function: Function) -> Function:
             return function(*args, **kwargs)
 
     return cast(Function, quiet)
-
-
-class _AnnouncingCompiler(Compiler):
-    """Numba's compiler, which also says why the first run pauses. Only our kernels use it."""
-
-    def compile_extra(self, function: Any) -> Any:
-        _announce()
-        return super().compile_extra(function)
-
-
-@functools.cache
-def _announce() -> None:
-    print("Compiling kernels. Later runs will skip this.", file=sys.stderr, flush=True)
