@@ -2,13 +2,13 @@
 
 import functools
 import hashlib
-import importlib
 import re
 import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import llvmlite.binding as llvm
 from numba.core.caching import FunctionCache, NullCache
 from numba.core.runtime import rtsys
 
@@ -45,13 +45,25 @@ class KernelCache(NullCache):
 
 
 class _QuickCache(FunctionCache):
-    """Loads machine code without first importing all that numba would need to compile it."""
+    """Loads machine code alone, where numba would also make ready to compile more."""
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        rtsys.initialize(context)
-        importlib.import_module("numba.cpython.hashing")  # Code that hashes links with its keys.
         with self._guard_against_spurious_io_errors():
-            return self._load_overload(signature, context)
+            if saved := self._cache_file.load(self._index_key(signature, context.codegen())):
+                return self._rebuilt(context, *saved)
+        return None
+
+    def _rebuilt(self, context: Any, code: Any, described: Any, *rest: Any) -> Any:
+        name, kind, (machine_code, bitcode) = code
+        if b"hashsecret" in machine_code:  # Numba defines these symbols as it makes ready.
+            context.refresh()
+        rtsys.initialize(context)
+        # The intermediate code is of use only if a kernel that calls this one is compiled later.
+        context.codegen()._engine._defined_symbols.add(described.llvm_cpython_wrapper_name)
+        code = name, kind, (machine_code, llvm.parse_assembly("").as_bitcode())
+        compiled = self._impl.rebuild(context, (code, described, *rest))
+        compiled.library._get_module_for_linking = lambda: llvm.parse_bitcode(bitcode)
+        return compiled
 
 
 @functools.cache

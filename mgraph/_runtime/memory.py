@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
-import psutil
-
 from mgraph._runtime.errors import MGraphError
 
 CGROUPS, OWN_CGROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
@@ -28,6 +26,8 @@ def check_memory(needed: float, advice: str) -> None:
 
 def _allowances() -> Iterator[tuple[int, str]]:
     """The bytes that each limit leaves. Other processes are ignored, since they may end."""
+    import psutil
+
     used = psutil.Process().memory_info()
     yield psutil.virtual_memory().total - used.rss, "the machine"
     if sys.platform != "linux":  # No other system enforces the limits below.

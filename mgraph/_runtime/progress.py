@@ -6,11 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import NamedTuple
-
-from rich.console import Console
-from rich.progress import BarColumn, TaskProgressColumn, TextColumn, TimeElapsedColumn
-from rich.progress import Progress as Bar
+from typing import Any, NamedTuple
 
 from mgraph._runtime.errors import MGraphError
 
@@ -73,7 +69,7 @@ class _Display:
     def __init__(self, logs: bool) -> None:
         self.logs = logs
         self.due = time.monotonic() + QUIET_SECONDS
-        self.bar: Bar | None = None
+        self.bar: Any = None
 
     def show(self, progress: Progress) -> None:
         if time.monotonic() < self.due:
@@ -82,6 +78,9 @@ class _Display:
         if progress.depth is not None:
             text += f", depth {progress.depth}, {progress.tests:,} tests so far"
         if self.bar is None:
+            from rich import progress as bars  # Most runs end before they need it.
+            from rich.console import Console
+
             console = Console(stderr=True)
             if not (console.is_terminal or console.is_jupyter):
                 self.due = time.monotonic() + SECONDS_BETWEEN_LINES
@@ -89,8 +88,9 @@ class _Display:
                     share = progress.done / progress.total
                     print(f"{text}: {share:.0%}", file=sys.stderr, flush=True)
                 return
-            columns = TextColumn("{task.description}"), BarColumn(), TaskProgressColumn()
-            self.bar = Bar(*columns, TimeElapsedColumn(), console=console, transient=True)
+            columns = bars.TextColumn("{task.description}"), bars.BarColumn()
+            figures = bars.TaskProgressColumn(), bars.TimeElapsedColumn()
+            self.bar = bars.Progress(*columns, *figures, console=console, transient=True)
             self.bar.add_task(text)
             self.bar.start()
         task = self.bar.task_ids[0]

@@ -50,7 +50,7 @@ def _function_type(numbas: Any, function: Any, result: Callable, write: Callable
     """The type of a function whose first template is the shortcut."""
 
     class Shortcut(AbstractTemplate):
-        key, metadata = function, {"target": "cpu"}  # noqa: RUF012
+        key, metadata = function, {"target": "cpu"}
 
         def generic(self, args: Any, keywords: Any) -> Any:
             found = None if keywords else result(self.context, args)

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from importlib import metadata
 from typing import Any
 
+import numba
 import numpy as np
 import pandas as pd
+import scipy
 
 from mgraph._runtime.errors import Name
 from mgraph._runtime.notes import Note, as_notes
@@ -31,7 +33,7 @@ from mgraph.table.table import Table
 
 @functools.cache
 def _versions() -> dict[str, str]:
-    libraries = {name: metadata.version(name) for name in ("numpy", "scipy", "pandas", "numba")}
+    libraries = {module.__name__: module.__version__ for module in (np, scipy, pd, numba)}
     return {"mgraph": metadata.version("mgraph-causal"), **libraries}
 
 

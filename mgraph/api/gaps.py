@@ -7,9 +7,10 @@ score, so its gaps are tested afterwards. Those tests explain the graph, and nev
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import sparse, special
+from scipy import special
 
 from mgraph._runtime.deadline import should_hurry
+from mgraph._runtime.deferred import sparse
 from mgraph._runtime.errors import Name
 from mgraph.api.reduction import Reduction
 from mgraph.families.evidence import ObservedTest, design_effects, unexplained_evidence

@@ -7,9 +7,9 @@ no part in the search, though another column may afterwards take it in place of 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-import networkx as nx
 import numpy as np
 
+from mgraph._runtime.deferred import nx
 from mgraph._runtime.notes import Note
 from mgraph.families.nodes import Nodes
 from mgraph.families.sampling import Sampling

@@ -5,7 +5,7 @@ import sys
 import typer
 
 from mgraph._runtime.errors import OUT_OF_MEMORY, MGraphError
-from mgraph.cli import audit, discover, evaluate, impute
+from mgraph.cli import audit, discover, evaluate, impute, starting
 
 app = typer.Typer(
     help="Causal discovery on tables with missing values.",
@@ -26,10 +26,11 @@ for command in (
     evaluate.simulate,
     evaluate.benchmark,
 ):
-    app.command()(command)
+    app.command()(starting.after_imports(command))
 
 
 def main() -> None:
+    starting.begin()
     # A name that the terminal cannot show should not cost the user a finished run.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import optimize, special
+from scipy import special
 
+from mgraph._runtime.deferred import optimize
 from mgraph._runtime.errors import MGraphError, check_between, check_whole
 from mgraph.api.cohorts.window import lagged_name
 from mgraph.graph.graph import Graph

@@ -4,8 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
-from scipy import special, stats
+from scipy import special
 
+from mgraph._runtime.deferred import stats
 from mgraph._runtime.errors import MGraphError
 from mgraph.graph.indicators import Indicator, Node
 

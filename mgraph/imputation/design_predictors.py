@@ -10,8 +10,9 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 import numpy as np
-from scipy import optimize, special
+from scipy import special
 
+from mgraph._runtime.deferred import optimize
 from mgraph.stats.clusters import CONSTANT_WITHIN, LEVEL, ClusterSums
 from mgraph.table.column import Column
 from mgraph.table.design import Design

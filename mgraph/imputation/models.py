@@ -4,8 +4,9 @@ from collections.abc import Callable
 from typing import Protocol
 
 import numpy as np
-from scipy import linalg, optimize, spatial, special
+from scipy import special
 
+from mgraph._runtime.deferred import linalg, optimize, spatial
 from mgraph.imputation.protocol import Variable, draw_levels
 
 DONORS = 5

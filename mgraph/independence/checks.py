@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from scipy import stats
 
 from mgraph._runtime.conformance import run_checks
+from mgraph._runtime.deferred import stats
 from mgraph._runtime.errors import MGraphError
 from mgraph._runtime.threads import threads
 from mgraph.independence.protocol import BaseTest, CITest

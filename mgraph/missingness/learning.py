@@ -10,11 +10,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-import networkx as nx
 import numpy as np
 from scipy import special
-from scipy.sparse import csgraph
 
+from mgraph._runtime.deferred import csgraph, nx
 from mgraph.families.evidence import (
     ObservedTest,
     design_effects,

@@ -8,7 +8,8 @@ given the first visit (Wooldridge, 2005). That also holds when earlier visits ca
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg
+
+from mgraph._runtime.deferred import linalg
 
 MOST_STEPS, TOLERANCE = 300, 1e-4
 LEAST_PAIRS = 50

@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import ndimage
 
 REACH, STEPS = 8.0, 320
 """The density is tabulated this many standard deviations either way, in this many steps."""
@@ -25,7 +24,10 @@ class Noise(NamedTuple):
             return None
         counts = np.bincount(_places(residuals), minlength=STEPS) * (STEPS / 2 / REACH / rows)
         bandwidth = 0.6 * rows**-0.2 * STEPS / 2 / REACH
-        density = ndimage.gaussian_filter1d(counts, bandwidth) + FLOOR
+        radius = round(4 * bandwidth)
+        bell = np.exp(-0.5 * (np.arange(-radius, radius + 1) / bandwidth) ** 2)
+        mirrored = np.pad(counts, radius, "symmetric")
+        density = np.convolve(mirrored, bell / bell.sum(), "valid") + FLOOR
         return cls(np.log(density).astype(np.float32))
 
     def log_density(self, residuals: np.ndarray) -> np.ndarray:

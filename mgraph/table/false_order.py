@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import sparse
 
+from mgraph._runtime.deferred import sparse
 from mgraph.table.column import Column
 from mgraph.table.scale import MOST_DUMMIES, Scale
 

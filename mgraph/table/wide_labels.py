@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy import sparse
 
+from mgraph._runtime.deferred import sparse
 from mgraph.table.scale import Scale
 
 WIDE = 16

@@ -6,9 +6,9 @@ were rounded, where they are missing and the signs of the weights usually do.
 
 from collections.abc import Sequence
 
-import networkx as nx
 import numpy as np
 
+from mgraph.stats.paths import descendants, topological_order
 from mgraph.table.derived.derivation import Curve, Derivation, Lookup
 from mgraph.table.derived.dummies import dummy_sets
 from mgraph.table.precision import step_of
@@ -34,14 +34,14 @@ def oriented(table: Table, derivations: Sequence[Derivation]) -> list[Derivation
 
 def without_cycles(derivations: Sequence[Derivation]) -> list[Derivation]:
     """Take each in turn, unless its column is taken or it closes a cycle. Sources come first."""
-    graph = nx.DiGraph()
-    graph.add_nodes_from(one.column for one in derivations)
+    size = 1 + max((j for one in derivations for j in (one.column, *one.sources)), default=0)
+    arrows = np.zeros((size, size), bool)
     chosen: dict[int, Derivation] = {}
     for one in derivations:
-        if one.column not in chosen and nx.descendants(graph, one.column).isdisjoint(one.sources):
-            chosen[one.column] = one
-            graph.add_edges_from((source, one.column) for source in one.sources)
-    return [chosen[j] for j in nx.lexicographical_topological_sort(graph) if j in chosen]
+        sources = list(one.sources)
+        if one.column not in chosen and not descendants(arrows, one.column)[sources].any():
+            chosen[one.column], arrows[sources, one.column] = one, True
+    return [chosen[j] for j in topological_order(arrows).tolist() if j in chosen]
 
 
 def _plausibility(table: Table, one: Derivation) -> tuple[float, ...]:
