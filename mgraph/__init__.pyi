@@ -10,6 +10,7 @@ from .api.audit import audit as audit
 from .api.check_implications import check_implications as check_implications
 from .api.ci_test import ci_test as ci_test
 from .api.discover import discover as discover
+from .api.effect import effect as effect
 from .api.impute import impute as impute
 from .api.pool import pool as pool
 from .evaluation.benchmark import benchmark as benchmark

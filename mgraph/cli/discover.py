@@ -157,6 +157,10 @@ def _show(table: "pd.DataFrame", out: Path | None, if_empty: str) -> None:
         print(f"PARTIAL: a limit cut the search short for {', '.join(map(str, partial))}.")
 
 
+def graph_from(file: Path) -> Any:
+    return mgraph.load(file) if file.suffix.lower() == ".json" else mgraph.read_graph(file)
+
+
 def adjust(
     file: Annotated[Path, Argument(help="A saved .json result, or a graph file.")],
     exposure: Annotated[str, Option()],
@@ -169,7 +173,7 @@ def adjust(
     """Find the columns to adjust for, to estimate the effect of an exposure on an outcome."""
     from mgraph.report.wording import printable
 
-    graph: Any = mgraph.load(file) if file.suffix.lower() == ".json" else mgraph.read_graph(file)
+    graph = graph_from(file)
     nodes = {str(node): node for node in getattr(graph, "graph", graph).nodes}
     ends = [nodes.get(name, name) for name in (exposure, outcome, *arguments.all_items(exclude))]
     found = mgraph.adjustment_set(graph, ends[0], ends[1], exclude=ends[2:], kind=kind)

@@ -139,6 +139,11 @@ def is_adjustment_set(
     return back_door.separates([exposure], [outcome], fixed)
 
 
+def may_cause(graph: Graph, exposure: Node, outcome: Node, kind: str) -> bool:
+    """Whether a causal path leads from the exposure to the outcome in some member of the class."""
+    return bool(_Question(graph, exposure, outcome, [], kind).causal)
+
+
 class _Question:
     """An exposure and an outcome, with the possibly causal paths between them."""
 
@@ -149,7 +154,7 @@ class _Question:
             raise MGraphError(
                 f"graph must be a Graph, an MGraph or a Result, not a {type(source).__name__}."
             )
-        self.members = Members(graph, has_latents=_kind(graph, kind) in ("mag", "pag"))
+        self.members = Members(graph, has_latents=kind_of(graph, kind) in ("mag", "pag"))
         if isinstance(x, list | set) or isinstance(y, list | set):
             raise MGraphError("Give one exposure and one outcome, each by its name.")
         check_known("node", [x, y, *named], self.members.marks)
@@ -225,7 +230,8 @@ class _Question:
         return reason
 
 
-def _kind(graph: Graph, asked: str) -> str:
+def kind_of(graph: Graph, asked: str) -> str:
+    """Settle how a graph is to be read."""
     check_known("kind of graph", [asked], ["auto", *KINDS])
     if asked != "auto":
         check_kind(graph, asked)

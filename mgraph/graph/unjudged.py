@@ -22,6 +22,8 @@ class Unjudged:
     #: Whether a triple may have been left with no collider, although one was not ruled out.
     has_ambiguous_triples: bool = False
     partial: bool = False
+    #: The edges that show no arrow because a rival graph reverses it. They may be in colliders.
+    doubtful: Collection[tuple[Node, Node]] = field(default=(), compare=False)
 
     @classmethod
     def in_result(cls, result: Any) -> "Unjudged":
@@ -32,7 +34,11 @@ class Unjudged:
             # A pair that the knowledge keeps apart may have no separating set.
             or result.knowledge.as_options().keys() - {"tiers", "required"}
         )
-        return cls(result.untested, result.set_aside, result.gates, is_ambiguous, result.partial)
+        notes = (note for note in result.notes if note.code == "doubtful-arrows")
+        doubtful = [(a, b) for note in notes for a, b in note.figures["arrows"]]
+        return cls(
+            result.untested, result.set_aside, result.gates, is_ambiguous, result.partial, doubtful
+        )
 
     def why_set_aside(self, name: Node) -> str:
         return f"{name} was set aside ({self.set_aside[name]}), so its edges are unknown"

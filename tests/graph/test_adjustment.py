@@ -94,6 +94,7 @@ def random_mag(rng, size=5, most_edges=6):
 
 def as_learned(graph, untested=(), search="pc", colliders="max-p"):
     result = SimpleNamespace(
+        notes=[],
         partial=False,
         untested=untested,
         set_aside={},

@@ -48,6 +48,8 @@ class Levels:
     effects: dict[Name, float] = field(default_factory=dict)
     #: For each column that changes, that of its edges with static columns.
     with_static: dict[Name, float] = field(default_factory=dict)
+    #: The trend and the drawn levels themselves, with a row for each row of the window.
+    nuisance: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))
     notes: list[Note] = field(default_factory=list)
 
     @classmethod
@@ -65,7 +67,7 @@ class Levels:
             drawn = levels._draw(window, owners, filled, given, static, weights, rng)
             nuisance = np.hstack([nuisance, drawn])
 
-        given = np.hstack([nuisance, static[places]])
+        levels.nuisance, given = nuisance, np.hstack([nuisance, static[places]])
         for lag in range(window.lags + 1):
             fitted = nuisance @ slopes(given, filled[places - lag])[: nuisance.shape[1]]
             for j, column in enumerate(owners):

@@ -1,0 +1,1 @@
+"""Total effects: which ones a graph leaves possible, and their estimates."""
