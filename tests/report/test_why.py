@@ -96,14 +96,15 @@ def test_with_a_perfect_test_every_reason_is_true(search):
     assert len(rules) >= 4
 
 
-def test_a_dependence_that_deletion_made(rng):
+def test_a_dependence_that_deletion_made():
+    rng = np.random.default_rng(0)
     table = linear(rng, 6000, z={}, x={"z": 0.6}, y={"z": 0.6}, w={"x": 1, "y": 1})
     table["y"] = hide(rng, table["y"], table["w"] < 0)
     corrected = mgraph.discover(table, search="pc")
     assert re.search("deletion leaves.*corrects", corrected.why("x", "y"))
     # The default search must not quote the biased test as its evidence either.
-    biased = corrected.removed["uncorrected_p_value"].item()
-    assert mgraph.discover(table).reasons.gaps.between("x", "y").p_value > 1e6 * biased
+    assert corrected.removed["uncorrected_p_value"].item() < 1e-5
+    assert mgraph.discover(table).reasons.gaps.between("x", "y").p_value > 0.01
 
 
 def test_knowledge_is_named(data):

@@ -74,7 +74,7 @@ FIRES_RULE = {
 def test_each_rule_fires(number, monkeypatch):
     reasons, orient = [], Pag.orient
 
-    def recording(pag, changes, strength, reason):
+    def recording(pag, changes, strength, reason, by=()):
         reasons.append(reason)
         orient(pag, changes, strength, reason)
 
