@@ -12,6 +12,7 @@ from .api.ci_test import ci_test as ci_test
 from .api.discover import discover as discover
 from .api.effect import effect as effect
 from .api.impute import impute as impute
+from .api.pool import D1 as D1
 from .api.pool import pool as pool
 from .evaluation.benchmark import benchmark as benchmark
 from .evaluation.imputers import compare_imputers as compare_imputers
@@ -30,6 +31,7 @@ from .graph.knowledge import Knowledge as Knowledge
 from .graph.missingness_graph import MGraph as MGraph
 from .imputation.chained import ChainedImputer as ChainedImputer
 from .imputation.checks import check_imputer as check_imputer
+from .imputation.completed import Imputations as Imputations
 from .imputation.models import BayesianLinear as BayesianLinear
 from .imputation.models import ColumnModel as ColumnModel
 from .imputation.models import MultinomialLogit as MultinomialLogit
@@ -55,6 +57,7 @@ from .report.plots import plot_graph as plot_graph
 from .report.plots import plot_imputations as plot_imputations
 from .report.plots import plot_mgraph as plot_mgraph
 from .report.plots import plot_patterns as plot_patterns
+from .report.plots.traces import plot_traces as plot_traces
 from .result.result import Result as Result
 from .search.meek import cpdag as cpdag
 from .search.zhang import pag as pag

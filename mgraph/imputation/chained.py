@@ -8,16 +8,12 @@ import numpy as np
 from mgraph._runtime.deadline import should_hurry
 from mgraph._runtime.errors import check_whole
 from mgraph.graph.missingness_graph import MGraph
+from mgraph.imputation.equation import Equation
 from mgraph.imputation.forms import Forms
-from mgraph.imputation.models import (
-    LINEAR_MODELS,
-    ColumnModel,
-    PredictiveMeanMatching,
-    ShapeMatching,
-    default_model,
-)
+from mgraph.imputation.models import ColumnModel, default_model
 from mgraph.imputation.predictors import Predictors
 from mgraph.imputation.protocol import IncompleteTable, Variable, forms_of, interleave
+from mgraph.imputation.traces import Record
 from mgraph.table.column import KINDS
 
 CHAINS = 2
@@ -38,6 +34,8 @@ class ChainedImputer:
     assumptions = "Missing at random; each column follows its model, given the others."
     proper = True
     wants_mgraph = False
+    #: The driver follows the options `predictors`, `formulas`, `bounds` and `delta` of `impute`.
+    is_chained = True
     burn_in, thin = 8, 3
 
     def model_for(self, variable: Variable) -> ColumnModel | None:
@@ -99,47 +97,52 @@ class ChainedImputer:
         """
         check_whole("burn_in", self.burn_in, 1)
         check_whole("thin", self.thin, 1)
-        return interleave([self._chain(table, learned, stream) for stream in rng.spawn(CHAINS)], m)
+        traces = table._instructions.traces
+        chains = [
+            self._chain(table, learned, stream, traces.new_chain()) for stream in rng.spawn(CHAINS)
+        ]
+        return interleave(chains, m)
 
     def _chain(
-        self, table: IncompleteTable, learned: MGraph | None, rng: np.random.Generator
+        self,
+        table: IncompleteTable,
+        learned: MGraph | None,
+        rng: np.random.Generator,
+        record: Record,
     ) -> Iterator[np.ndarray]:
-        values, missing = table.values.copy(), np.isnan(table.values)
-        targets = np.flatnonzero(missing.any(axis=0)).tolist()
-        rows = {j: (np.flatnonzero(~missing[:, j]), np.flatnonzero(missing[:, j])) for j in targets}
-        for column, (seen, holes) in rows.items():
-            values[holes, column] = rng.choice(values[seen, column], len(holes))
+        values, counter = table.values.copy(), itertools.count(1)
+        equations = [
+            Equation(table, column, self._model(table.variables[column]))
+            for column in np.flatnonzero(np.isnan(values).any(axis=0)).tolist()
+        ]
+        for one in equations:
+            values[one.holes, one.column] = rng.choice(one.observed, len(one.holes))
         step = self.step_for(table, learned, rng)
-        models = {column: self._model(table.variables[column]) for column in targets}
-        linear = {column for column in targets if isinstance(models[column], LINEAR_MODELS)}
-        slow = [column for column in targets if missing[:, column].mean() > FEW_MISSING]
+        slow = [one for one in equations if len(one.holes) > FEW_MISSING * len(values)]
 
-        def run(sweeps: int, predictors: Predictors) -> None:
-            schedule = (targets if left % 3 == 0 else slow for left in reversed(range(sweeps)))
-            for column in itertools.chain.from_iterable(schedule):
-                if should_hurry():
-                    break
-                (seen, holes), model = rows[column], models[column]
-                features = predictors.features_for(column, with_forms=column in linear)
-                if type(model) is PredictiveMeanMatching and column in predictors.forms.shapes:
-                    model = ShapeMatching(predictors.own_shape(column, seen))
-                model.fit(predictors.take(seen, features), values[seen, column], rng)
-                values[holes, column] = step(
-                    model, predictors.take(holes, features), column, values
-                )
-                predictors.update(column, holes, values[holes, column])
+        def prepare(forms: Forms) -> None:
+            predictors = Predictors(table, values, forms, table._instructions.passive)
+            for one in itertools.takewhile(lambda _: not should_hurry(), equations):
+                one.prepare(predictors)
+
+        def run(sweeps: int) -> None:
+            for left, sweep in zip(reversed(range(sweeps)), counter, strict=False):
+                for one in slow if left % 3 else equations:
+                    if should_hurry():
+                        return
+                    record(sweep, one.name, one.redraw(step, rng))
 
         # With one incomplete column the predictors never change, so every sweep is a fresh draw.
-        sweeps, thin = (self.burn_in, self.thin) if len(targets) > 1 else (1, 1)
-        predictors = Predictors(table, values, Forms({}, {}, set()))
+        sweeps, thin = (self.burn_in, self.thin) if len(equations) > 1 else (1, 1)
+        prepare(Forms({}, {}, set()))
         # Ranks and curves are chosen early in the burn-in, and again once they have had an effect.
-        for part in ([2, 3] if sweeps > 5 else [1]) if linear else []:
-            run(part, predictors)
+        for part in ([2, 3] if sweeps > 5 else [1]) if any(e.is_linear for e in equations) else []:
+            run(part)
             sweeps = max(sweeps - part, 1)
             if not should_hurry():
-                predictors = Predictors(table, values, forms_of(table, values))
+                prepare(forms_of(table, values))
         while True:
-            run(sweeps, predictors)
+            run(sweeps)
             yield values.copy()
             sweeps = thin
 

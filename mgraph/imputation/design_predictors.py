@@ -13,6 +13,7 @@ import numpy as np
 from scipy import special
 
 from mgraph._runtime.deferred import optimize
+from mgraph.imputation.instructions import Added
 from mgraph.stats.clusters import CONSTANT_WITHIN, LEVEL, ClusterSums
 from mgraph.table.column import Column
 from mgraph.table.design import Design
@@ -66,5 +67,5 @@ def _effects(columns: Sequence[Column], groups: np.ndarray) -> Iterator[Column]:
         for number, feature in enumerate(column.encode(column.values), start=1):
             sums = ClusterSums.of(feature[held], groups[held], groups.max() + 1)
             if sums.share > 0 and not (column.is_complete and sums.share > CONSTANT_WITHIN):
-                name = f"(cluster effect {number} of {column.name})"
+                name = Added.made_from(column.name, f"(cluster effect {number} of {column.name})")
                 yield Column(name, "continuous", sums.effect_by_others(feature, held, groups))

@@ -8,6 +8,7 @@ from mgraph._runtime.errors import MGraphError, is_auto
 from mgraph._runtime.notes import Note, as_notes
 from mgraph.graph.missingness_graph import MGraph
 from mgraph.imputation.design_predictors import with_design
+from mgraph.imputation.instructions import Instructions
 from mgraph.imputation.protocol import IncompleteTable, Variable
 from mgraph.imputation.registry import Named, resolve
 from mgraph.imputation.scikit import ScikitImputer
@@ -39,7 +40,9 @@ def choose(imputer: object, columns: Sequence[Column], pooled: bool) -> Named:
     return named
 
 
-def as_incomplete_table(columns: Sequence[Column]) -> IncompleteTable:
+def as_incomplete_table(
+    columns: Sequence[Column], instructions: Instructions | None = None
+) -> IncompleteTable:
     values = np.column_stack(
         [np.where(c.observed, c.codes, np.nan) if c.is_discrete else c.values for c in columns]
     )
@@ -48,7 +51,7 @@ def as_incomplete_table(columns: Sequence[Column]) -> IncompleteTable:
         Variable(c.name, c.kind, tuple(map(c.label, c.levels)) if c.is_discrete else ())
         for c in columns
     )
-    return IncompleteTable(values, tuple(variables))
+    return IncompleteTable(values, tuple(variables), [], instructions or Instructions())
 
 
 def draw_cells(
@@ -59,6 +62,7 @@ def draw_cells(
     mgraph: MGraph | None,
     notes: list[Note],
     design: Design | None = None,
+    instructions: Instructions | None = None,
 ) -> Iterator[list[np.ndarray]]:
     """For each imputation, the values of each column's missing cells. `notes` is added to."""
     for_imputer, for_sparse = np.random.default_rng(seed).spawn(2)
@@ -79,7 +83,7 @@ def draw_cells(
     if mgraph and (added := given[len(modelled) :]):
         nodes = [*mgraph.variables, *(column.name for column in added)]
         mgraph = MGraph(missingness=mgraph.missingness, nodes=nodes)
-    table = as_incomplete_table(given) if modelled else None
+    table = as_incomplete_table(given, instructions) if modelled else None
     draws = None
     if table is not None and np.isnan(table.values).any():
         draws = checked_draws(named, table, m, for_imputer, mgraph)

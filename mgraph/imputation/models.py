@@ -7,6 +7,7 @@ import numpy as np
 from scipy import special
 
 from mgraph._runtime.deferred import linalg, optimize, spatial
+from mgraph._runtime.errors import MGraphError, Name
 from mgraph.imputation.protocol import Variable, draw_levels
 
 DONORS = 5
@@ -69,6 +70,8 @@ def _whitening(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 class BayesianLinear:
     """A `ColumnModel`: normal linear regression, with parameters drawn from their posterior."""
 
+    _bounds: tuple[float, float] | None = None
+
     def fit(self, x: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> None:
         """Fit the model and draw its parameters, as `ColumnModel.fit` describes."""
         centre, whiten = _whitening(x)
@@ -84,8 +87,25 @@ class BayesianLinear:
 
     def draw(self, x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Draw a value for each row, as `ColumnModel.draw` describes."""
-        noise = self.spread * rng.normal(size=len(x))
-        return self.mean + self.reach * (x @ self.slopes + self.shift + noise)
+        means, spread = self.mean + self.reach * (x @ self.slopes + self.shift), self.spread
+        if self._bounds is None:
+            return means + self.reach * spread * rng.normal(size=len(x))
+        from scipy.stats import truncnorm
+
+        low, high = ((end - means) / (self.reach * spread) for end in self._bounds)
+        return means + self.reach * spread * truncnorm.ppf(rng.random(len(x)), low, high)
+
+    def keep_within(self, low: float, high: float, name: Name) -> None:
+        """Draw only values within bounds, until the next fit.
+
+        Parameters
+        ----------
+        low, high : float
+            The least and the greatest value, which may be infinite.
+        name : str or int
+            The column's name, for any error.
+        """
+        self._bounds = low, high
 
 
 class PredictiveMeanMatching(BayesianLinear):
@@ -99,6 +119,10 @@ class PredictiveMeanMatching(BayesianLinear):
     def draw(self, x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Draw a value for each row, as `ColumnModel.draw` describes."""
         return self.observed[match_donors(self.fitted, x @ self.slopes + self.shift, rng)]
+
+    def keep_within(self, low: float, high: float, name: Name) -> None:
+        """Take only donors within bounds, as `BayesianLinear.keep_within` describes."""
+        _drop_donors_outside(self, low, high, name)
 
 
 class ShapeMatching:
@@ -141,6 +165,21 @@ class ShapeMatching:
                 self._pick = _nearest_in_plane(self.fitted, wanted, rng)
         return self.observed[self._pick(rng)]
 
+    def keep_within(self, low: float, high: float, name: Name) -> None:
+        _drop_donors_outside(self, low, high, name)
+
+
+def _drop_donors_outside(
+    model: PredictiveMeanMatching | ShapeMatching, low: float, high: float, name: Name
+) -> None:
+    inside = (model.observed >= low) & (model.observed <= high)
+    if not inside.any():
+        raise MGraphError(
+            f"No observed value of {name!r} could be a donor within its bounds. "
+            "Give it the method 'norm', or wider bounds."
+        )
+    model.observed, model.fitted = model.observed[inside], model.fitted[inside]
+
 
 def match_donors(donors: np.ndarray, wanted: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """For each wanted prediction, one of the few donors whose predictions are nearest to it."""
@@ -176,6 +215,7 @@ def _nearest_in_plane(donors: np.ndarray, wanted: np.ndarray, rng: np.random.Gen
     donors, wanted = (points + rng.normal(0, BLUR, points.shape) for points in (donors, wanted))
     count = min(DONORS, len(donors))
     nearest = spatial.KDTree(donors, balanced_tree=False).query(wanted, count)[1]
+    nearest = nearest.reshape(len(wanted), count)
     return lambda rng: nearest[np.arange(len(wanted)), rng.integers(count, size=len(wanted))]
 
 
@@ -187,6 +227,8 @@ class MultinomialLogit:
     """
 
     slopes: np.ndarray | None = None
+    #: What is added to the log odds of each level when it is drawn.
+    offsets: np.ndarray | float = 0.0
 
     def fit(self, x: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> None:
         """Fit the model and draw its parameters, as `ColumnModel.fit` describes."""
@@ -242,7 +284,7 @@ class MultinomialLogit:
             The encoded predictors, rows by features.
         """
         assert self.slopes is not None
-        return special.softmax(x @ self.slopes[1:] + self.slopes[0], axis=1)
+        return special.softmax(x @ self.slopes[1:] + (self.slopes[0] + self.offsets), axis=1)
 
     def draw(self, x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Draw a value for each row, as `ColumnModel.draw` describes."""

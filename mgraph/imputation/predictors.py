@@ -1,57 +1,81 @@
 """The predictors of one chain, kept up to date as its cells are redrawn."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from mgraph._runtime.kernels import kernel
 from mgraph.imputation.forms import Forms
+from mgraph.imputation.instructions import Passive
 from mgraph.imputation.protocol import IncompleteTable
+
+BLOCK_CELLS = 2**16
+"""Features are copied in blocks of about this many cells, which stay in the processor's cache."""
 
 
 class Predictors:
-    """Every column's usual features, and then the ranks and bends of those that `forms` lists."""
+    """Every column's usual features, the passive ones, and the ranks and bends that `forms` lists.
 
-    def __init__(self, table: IncompleteTable, values: np.ndarray, forms: Forms) -> None:
-        self.table, self.forms = table, forms
+    `values` is the chain's own table, which changes as it runs.
+    """
+
+    def __init__(
+        self, table: IncompleteTable, values: np.ndarray, forms: Forms, passive: Sequence[Passive]
+    ) -> None:
+        self.table, self.values, self.forms, self.passive = table, values, forms, passive
+        self._position = {variable.name: j for j, variable in enumerate(table.variables)}
         blocks = [table.encode(column, cells) for column, cells in enumerate(values.T)]
+        blocks += [self._passive_feature(one)[:, None] for one in passive]
+        usual = len(blocks)
         blocks += [shape.encode(values[:, column]) for column, shape in forms.shapes.items()]
         starts = np.cumsum([0, *(block.shape[1] for block in blocks)])
         places = list(map(np.arange, starts[:-1], starts[1:]))
-        self._usual = places[: values.shape[1]]
-        self._shaped = dict(zip(forms.shapes, places[values.shape[1] :], strict=True))
-        self._design = np.ascontiguousarray(np.concatenate(blocks, axis=1))
+        self._usual = places[:usual]
+        self._shaped = dict(zip(forms.shapes, places[usual:], strict=True))
+        #: Features by rows.
+        self.design = np.empty((starts[-1], len(values)))
+        np.concatenate([block.T for block in blocks], out=self.design)
 
-    def features_for(self, target: int, with_forms: bool) -> np.ndarray:
-        """The positions of the features that predict one column."""
+    def _passive_feature(self, one: Passive) -> np.ndarray:
+        """The column standardised, and at its mean where the formula has no value."""
+        cells = one.compute(lambda name: self.values[:, self._position[name]])
+        feature, has_value = np.zeros(len(cells)), ~np.isnan(cells)
+        if has_value.any() and (reach := np.ptp(cells := cells[has_value])):
+            scaled = (cells - cells.mean()) / reach
+            feature[has_value] = scaled / scaled.std()
+        return feature
+
+    def features_for(self, target: int, columns: Sequence[int], with_forms: bool) -> np.ndarray:
+        """The positions of the features by which `columns` predict the target."""
         curves, chosen = self.forms.curves.get(target, ()), [np.empty(0, int)]
-        for column, places in enumerate(self._usual):
+        for column in columns:
             if with_forms and column in self._shaped:
-                places = self._shaped[column][: None if column in curves else 1]
-            if column != target:
-                chosen.append(places)
+                chosen.append(self._shaped[column][: None if column in curves else 1])
+            else:
+                chosen.append(self._usual[column])
         return np.concatenate(chosen)
 
-    def take(self, rows: np.ndarray, features: np.ndarray) -> np.ndarray:
-        """These rows of these features, or zeros if there is no feature."""
+    def take(self, features: np.ndarray, *row_sets: np.ndarray) -> list[np.ndarray]:
+        """For each set, its rows by these features; or zeros if there is no feature."""
         if not len(features):
-            return np.zeros((len(rows), 1))
-        # The array is made here because NumPy gets it huge pages, which makes the copy quicker.
-        taken = np.empty((len(rows), len(features)))
-        _copy(self._design, rows, features.astype(np.uint32), taken)
-        return taken
+            return [np.zeros((len(rows), 1)) for rows in row_sets]
+        taken = [np.empty((len(features), len(rows))) for rows in row_sets]
+        step = 1 + BLOCK_CELLS // len(self.values)
+        for start in range(0, len(features), step):
+            block = self.design[features[start : start + step]]
+            for rows, own in zip(row_sets, taken, strict=True):
+                block.take(rows, axis=1, out=own[start : start + step], mode="clip")
+        return [own.T for own in taken]
 
     def own_shape(self, column: int, rows: np.ndarray) -> np.ndarray:
         """The column's line on these rows, with its bends if other columns predict those."""
-        return self.take(rows, self._shaped[column][: None if column in self.forms.bent else 1])
+        return self.take(self._shaped[column][: None if column in self.forms.bent else 1], rows)[0]
 
-    def update(self, column: int, rows: np.ndarray, cells: np.ndarray) -> None:
-        self._design[rows[:, None], self._usual[column]] = self.table.encode(column, cells)
+    def update(self, column: int, rows: np.ndarray) -> None:
+        """Follow the column's new cells in these rows."""
+        cells = self.values[rows, column]
+        self.design[self._usual[column][:, None], rows] = self.table.encode(column, cells).T
         if shape := self.forms.shapes.get(column):
-            self._design[rows[:, None], self._shaped[column]] = shape.encode(cells)
-
-
-@kernel
-def _copy(design: np.ndarray, rows: np.ndarray, features: np.ndarray, taken: np.ndarray) -> None:
-    for index in range(len(rows)):
-        source, target = design[rows[index]], taken[index]
-        for j in range(len(features)):
-            target[j] = source[features[j]]
+            self.design[self._shaped[column][:, None], rows] = shape.encode(cells).T
+        for place, one in enumerate(self.passive, start=len(self._position)):
+            if self.table.variables[column].name in one.sources:
+                self.design[self._usual[place]] = self._passive_feature(one)

@@ -11,6 +11,7 @@ from mgraph._runtime.errors import Name
 from mgraph._runtime.threads import in_parallel
 from mgraph.graph.missingness_graph import MGraph
 from mgraph.imputation.forms import Forms
+from mgraph.imputation.instructions import Instructions
 from mgraph.table.column import MAX_DUMMIES
 
 
@@ -61,6 +62,7 @@ class IncompleteTable:
     values: np.ndarray
     variables: tuple[Variable, ...]
     notes: list[str] = field(default_factory=list)
+    _instructions: Instructions = field(default_factory=Instructions, repr=False)
 
     def note(self, text: str) -> None:
         """Record a fallback or a diagnostic, for the user to see.

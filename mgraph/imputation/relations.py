@@ -3,7 +3,7 @@
 `values` holds every column of the table, and is changed in place.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -42,12 +42,14 @@ def reconcile(
     definitions: Sequence[Derivation],
     values: list[np.ndarray],
     known: list[np.ndarray],
+    bounds: Mapping[int, tuple[float, float]],
     rng: np.random.Generator,
 ) -> None:
     """Move imputed parts until they give each known total, and compute the totals that are not."""
     for one in definitions:
         recompute(table, one, values, known[one.column])
-    fixed, ranges = [rows.copy() for rows in known], _ranges(table, definitions, values, known)
+    fixed = [rows.copy() for rows in known]
+    ranges = _ranges(table, definitions, values, known, bounds)
     for one in reversed(definitions):
         free = ~np.array([fixed[j] for j in one.sources])
         rows = np.flatnonzero(fixed[one.column] & free.any(axis=0))
@@ -68,12 +70,14 @@ def _ranges(
     definitions: Sequence[Derivation],
     values: list[np.ndarray],
     known: list[np.ndarray],
+    bounds: Mapping[int, tuple[float, float]],
 ) -> dict[int, np.ndarray]:
     """The least and the most that each cell can be. A subtotal is bounded by its own parts."""
     ranges = {}
     for j in {j for one in definitions for j in (one.column, *one.sources)}:
         profile = table.columns[j].profile
-        ranges[j] = np.where(known[j], values[j], [[profile.low], [profile.high]])
+        ends = np.clip([[profile.low], [profile.high]], *bounds.get(j, (-np.inf, np.inf)))
+        ranges[j] = np.where(known[j], values[j], ends)
     for one in definitions:
         rule, ends = one.rule, np.array([ranges[j] for j in one.sources])
         if isinstance(rule, Formula) and not (rule.in_logs and ends.min() <= 0):

@@ -7,13 +7,14 @@ left out, and a set of dummies is one factor. Each draw is then turned back into
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from mgraph._runtime.errors import Name
 from mgraph._runtime.notes import Note
 from mgraph.imputation.drawing import MIN_OBSERVED
+from mgraph.imputation.formulas import Cells
 from mgraph.imputation.gating import blank_behind_gates, open_answered_gates
 from mgraph.imputation.one_hot import make_exclusive, spread_factor
 from mgraph.imputation.relations import deduce, recompute, reconcile
@@ -25,33 +26,53 @@ from mgraph.table.gates import Gate, open_rows
 from mgraph.table.table import Table
 
 
+@dataclass(frozen=True)
+class Wishes:
+    """What the user has said of the table's columns."""
+
+    #: Columns with a stated kind, which are never taken for remarks.
+    stated: Collection[Name] = ()
+    #: Columns that have options of their own, and so should stay in the imputer's table.
+    kept: Collection[Name] = ()
+    #: Columns that are not to be imputed.
+    skipped: Collection[Name] = ()
+    #: Columns that are computed by the user's formulas.
+    computed: Sequence[Derivation] = ()
+    bounds: Mapping[Name, tuple[float, float]] = field(default_factory=dict)
+
+
 class Structure:
-    """`gates` are those of each mask. A column that is `stated` is never taken for remarks."""
+    """`gates` are those of each mask."""
 
     def __init__(
         self,
         table: Table,
         derivations: list[Derivation],
         gates: dict[int, list[Gate]],
-        stated: Collection[Name] = (),
+        wishes: Wishes,
     ) -> None:
+        self.wishes, self.position = wishes, {name: j for j, name in enumerate(table.names)}
         self.table, self.derivations, self.gates = table, derivations, gates
         #: The columns whose missing cells stay missing, with the reason.
         self.left: dict[int, str] = {}
         for j, column in enumerate(table.columns):
-            applies = open_rows(table, gates.get(table.mask_of[j], []))
-            if column.name not in stated and _holds_remarks(column, applies.sum()):
+            applies = self.applies(column.name)
+            if column.name in wishes.skipped and not column.is_complete:
+                self.left[j] = "given no method"
+            elif column.name not in wishes.stated and _holds_remarks(column, applies.sum()):
                 self.left[j] = "mostly blank, with remarks in a few rows"
             elif column.count < min(MIN_OBSERVED, table.rows):
                 self.left[j] = f"observed in only {column.count} rows, too few to model"
 
-        self.factors = [s for s in dummy_sets(table) if self.left.keys().isdisjoint(s)]
+        computed = [one for one in wishes.computed if one.column not in self.left]
+        apart = {*self.left, *(one.column for one in computed)}
+        self.factors = [members for members in dummy_sets(table) if apart.isdisjoint(members)]
         in_factor = {j for members in self.factors for j in members}
         #: Exclusive columns that are imputed one by one, as they lack different rows.
         self.loose_dummies = [
             members
             for members in exclusive_sets(table, missing_together=False)
-            if members not in self.factors and self.left.keys().isdisjoint(members)
+            if members not in self.factors and apart.isdisjoint(members)
         ]
         dummies = in_factor.union(*self.loose_dummies)
         derivations = [
@@ -61,25 +82,30 @@ class Structure:
             and one.column not in in_factor
             and not dummies.issuperset((one.column, *one.sources))
         ]
-        self.definitions = oriented(table, derivations)
+        backwards = {(source, one.column) for one in computed for source in one.sources}
+        self.definitions = oriented(
+            table,
+            [d for d in derivations if backwards.isdisjoint((d.column, j) for j in d.sources)],
+        )
 
         self.values = [column.values.copy() for column in table.columns]
         deduce(table, [*self.definitions, *derivations], self.values)
         self.known = [~np.isnan(cells) for cells in self.values]
-        self.left_out = self._one_from_each_relation(derivations)
+        self.left_out = without_cycles([*computed, *self._by_loss(derivations)])
         unmodelled = {*self.left, *in_factor, *(one.column for one in self.left_out)}
         self._modelled = [j for j in range(len(table)) if j not in unmodelled]
         #: The reduced table.
         self.columns = [self._deduced(j) for j in self._modelled]
         self.columns += [as_factor(table, members) for members in self.factors]
+        self.stand_ins = self._stand_ins()
 
     def _deduced(self, j: int) -> Column:
         column = self.table.columns[j]
         is_same = self.known[j].sum() == column.count
         return column if is_same else replace(column, values=self.values[j])
 
-    def _one_from_each_relation(self, derivations: Sequence[Derivation]) -> list[Derivation]:
-        """The columns to compute and not to model: those that add the least to their sources."""
+    def _by_loss(self, derivations: Sequence[Derivation]) -> list[Derivation]:
+        """The columns to compute and not to model, from those that add least to their sources."""
         loss, ways = {}, Counter(frozenset((one.column, *one.sources)) for one in derivations)
         for one in derivations:
             unknown = ~np.all([self.known[j] for j in one.sources], axis=0)
@@ -87,19 +113,38 @@ class Structure:
             # A class or a square does not fix its source, so it may be worth a place in the model.
             is_reversible = ways[frozenset((one.column, *one.sources))] > 1
             if is_reversible or 2 * telling <= unknown.sum():
-                loss[one] = (telling, one not in self.definitions)
-        return without_cycles(sorted(loss, key=loss.__getitem__))
+                is_kept = self.table.names[one.column] in self.wishes.kept
+                loss[one] = (is_kept, telling, one not in self.definitions)
+        return sorted(loss, key=loss.__getitem__)
 
-    def causes(self, causes: Mapping[Name, Sequence[Name]]) -> dict[Name, list[Name]]:
-        """The causes of missingness of the whole table, in terms of the reduced one."""
+    def _stand_ins(self) -> dict[Name, set[Name]]:
+        """For each column of the whole table, those of the reduced one that it follows from."""
         names = self.table.names
         stand_ins = {names[j]: {names[j]} for j in self._modelled}
         stand_ins |= {names[j]: {names[members[0]]} for members in self.factors for j in members}
         for one in self.left_out:
             stand_ins[names[one.column]] = {n for j in one.sources for n in stand_ins[names[j]]}
+        return stand_ins
+
+    def restored(self, name: Name, reduced: Cells) -> np.ndarray:
+        """A column of the whole table, from the values of the reduced one."""
+        j, names = self.position[name], self.table.names
+        if one := next((one for one in self.left_out if one.column == j), None):
+            return one.rule([self.restored(names[source], reduced) for source in one.sources])
+        if members := next((members for members in self.factors if j in members), None):
+            return spread_factor(self.table, members, reduced(names[members[0]]))[members.index(j)]
+        return reduced(name)
+
+    def applies(self, name: Name) -> np.ndarray:
+        """The rows in which no gate is known to be shut on this column."""
+        mask = self.table.mask_of[self.position[name]]
+        return open_rows(self.table, self.gates.get(mask, []))
+
+    def causes(self, causes: Mapping[Name, Sequence[Name]]) -> dict[Name, list[Name]]:
+        """The causes of missingness of the whole table, in terms of the reduced one."""
         return {
             column.name: sorted(
-                {n for cause in causes[column.name] for n in stand_ins.get(cause, ())}
+                {n for cause in causes[column.name] for n in self.stand_ins.get(cause, ())}
                 - {column.name},
                 key=str,
             )
@@ -147,7 +192,8 @@ class Structure:
     ) -> None:
         for members in (*self.factors, *self.loose_dummies):
             make_exclusive(self.table, members, values, known, rng)
-        reconcile(self.table, self.definitions, values, known, rng)
+        bounds = {self.position[name]: ends for name, ends in self.wishes.bounds.items()}
+        reconcile(self.table, self.definitions, values, known, bounds, rng)
 
     def notes(self, fill_gated: bool) -> Iterator[Note]:
         """Say which rules the completed tables keep."""
@@ -167,8 +213,9 @@ class Structure:
                 text = f"These stay exclusive, as the dummies of one factor: {listed(dummies)}."
                 yield Note("dummies-kept", text, [names[j] for j in dummies])
         behind: dict[str, list[int]] = {}
+        apart = {*self.left, *(one.column for one in self.wishes.computed)}
         for j, mask in enumerate(table.mask_of):
-            if self.gates.get(mask) and not fill_gated and j not in self.left:
+            if self.gates.get(mask) and not fill_gated and j not in apart:
                 where = ", or where ".join(gate.condition for gate in self.gates[mask])
                 behind.setdefault(where, []).append(j)
         for where, gated in behind.items():

@@ -7,6 +7,7 @@ import numpy as np
 from mgraph._runtime.notes import Note
 from mgraph.graph.missingness_graph import MGraph
 from mgraph.imputation.drawing import MIN_OBSERVED, draw_cells
+from mgraph.imputation.instructions import Added, Instructions
 from mgraph.imputation.other_visits import (
     SWEEPS,
     OtherVisits,
@@ -50,6 +51,7 @@ def draw_within_subjects(
     mgraph: MGraph | None,
     notes: list[Note],
     design: Design | None,
+    instructions: Instructions,
 ) -> Iterator[list[np.ndarray]]:
     """As `draw_cells`, with a further predictor for each column: what the other visits say."""
     usable = [column for column in columns if column.count >= MIN_OBSERVED]
@@ -69,7 +71,11 @@ def draw_within_subjects(
             chain.redraw(SWEEPS // 3)
             predicted = chain.predictions()[np.argsort(visits.rows)].T
             helpers = [
-                Column(f"{owner.name} at other visits ({number})", "continuous", values)
+                Column(
+                    Added.made_from(owner.name, f"{owner.name} at other visits ({number})"),
+                    "continuous",
+                    values,
+                )
                 for number, (owner, values) in enumerate(zip(owners, predicted, strict=True))
                 if _is_informative(values, chain.filled[:, number])
             ]
@@ -79,7 +85,8 @@ def draw_within_subjects(
         own_seed = int(rng.integers(2**32)) if chain else seed
         own_notes = notes if part[0] == 0 else []
         both = [*columns, *helpers]
-        for cells in draw_cells(both, named, len(part), own_seed, graph, own_notes, design):
+        draws = draw_cells(both, named, len(part), own_seed, graph, own_notes, design, instructions)
+        for cells in draws:
             yield [
                 _one_for_each_subject(column, drawn, visits) if column in static else drawn
                 for column, drawn in zip(columns, cells, strict=False)

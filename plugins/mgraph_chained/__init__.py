@@ -13,18 +13,28 @@ OWN_MODELS = {
     "normal": (mgraph.BayesianLinear, ("continuous",)),
     "multinomial": (mgraph.MultinomialLogit, ("binary", "ordinal", "nominal")),
 }
+#: What R's mice calls the same models.
+MICE_NAMES = {
+    "norm": "normal",
+    "logreg": "multinomial",
+    "polyreg": "multinomial",
+    "polr": "ordinal-logit",
+    "rf": "forest",
+}
 
 
 class Chained(mgraph.ChainedImputer):
     """`models` maps a column, or a kind of column, to "pmm", "normal", "multinomial", or any
-    column-wise imputer, by name or as an object."""
+    column-wise imputer, by name or as an object. One name serves all the columns that it suits."""
 
     assumptions = "Missing at random; the effects of the other columns on each one add up."
 
     def __init__(
-        self, models: Mapping[Any, Any] | None = None, burn_in: int = 8, thin: int = 3
+        self, models: Mapping[Any, Any] | str | None = None, burn_in: int = 8, thin: int = 3
     ) -> None:
-        self.models = {key: _as_choice(key, choice) for key, choice in dict(models or {}).items()}
+        self.is_for_all = isinstance(models, str)
+        named = dict.fromkeys(self.kinds, models) if isinstance(models, str) else dict(models or {})
+        self.models = {key: _as_choice(key, choice) for key, choice in named.items()}
         self.proper = all(getattr(choice, "proper", True) for choice in self.models.values())
         self.burn_in, self.thin = burn_in, thin
 
@@ -37,9 +47,10 @@ class Chained(mgraph.ChainedImputer):
         else:
             make, kinds = OWN_MODELS[choice]
             model = make() if variable.kind in kinds else None
-        if model is None:
+        if model is None and not self.is_for_all:
             raise mgraph.MGraphError(
-                f"The model chosen for {variable.name!r} cannot fill a {variable.kind} column."
+                f"The model chosen for {variable.name!r} cannot fill a {variable.kind} column. "
+                "Choose another, or change the column's kind."
             )
         return model
 
@@ -56,9 +67,17 @@ class Chained(mgraph.ChainedImputer):
 
 
 def _as_choice(key: Any, choice: Any) -> Any:
-    if isinstance(choice, str) and choice in OWN_MODELS:
-        return choice
-    imputer = mgraph.get_imputer(choice) if isinstance(choice, str) else choice
+    imputer = choice
+    if isinstance(choice, str):
+        if (name := MICE_NAMES.get(choice, choice)) in OWN_MODELS:
+            return name
+        try:
+            imputer = mgraph.get_imputer(name)
+        except mgraph.MGraphError as error:
+            known = ", ".join(map(repr, ["pmm", *MICE_NAMES]))
+            raise mgraph.MGraphError(
+                f"The method {choice!r} is none of {known}, and no imputer. {error}"
+            ) from error
     if not isinstance(imputer, mgraph.ChainedImputer):
         raise mgraph.MGraphError(
             f"The model for {key!r} must work column by column: {choice!r} does not."

@@ -6,6 +6,7 @@ such value is drawn from its usual conditional, tilted by the chance of the row'
 """
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -38,7 +39,7 @@ class Selection:
             raise mgraph.MGraphError(f"base must be a chained imputer that draws, not {base!r}.")
         if thin is not None:
             mgraph.check_whole("thin", thin, 1)
-        self.thin = thin
+        self.thin, self.is_chained = thin, base is not None
 
     def draw(
         self,
@@ -75,5 +76,4 @@ def _unordered(table: mgraph.IncompleteTable) -> mgraph.IncompleteTable:
     levels = [len(variable.levels) for variable in table.variables]
     if min(levels) == 0 or len(table.values) < ROWS_PER_DUMMY * (sum(levels) - len(levels)):
         return table
-    variables = (mgraph.Variable(v.name, "nominal", v.levels) for v in table.variables)
-    return mgraph.IncompleteTable(table.values, tuple(variables), table.notes)
+    return replace(table, variables=tuple(replace(v, kind="nominal") for v in table.variables))

@@ -13,6 +13,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from mgraph._runtime.errors import MGraphError, Name, as_list, check_known, checks_keywords
+from mgraph.imputation.completed import Imputations
 from mgraph.imputation.diagnostics import SHOWN, Comparison, compare
 from mgraph.io.files import FilePath
 from mgraph.io.frames import as_frame
@@ -45,7 +46,7 @@ def plot_imputations(
     path : str or path, optional
         A file to save the figure in, which ends in .png, .svg or .pdf.
     data : DataFrame, optional
-        With the tables from `impute`, the incomplete table that they fill.
+        With a plain list of tables, the incomplete table that they fill.
     columns : list, optional
         The columns to draw. By default, all that were imputed.
 
@@ -54,6 +55,8 @@ def plot_imputations(
     matplotlib.figure.Figure
         The figure, which pyplot does not hold on to.
     """
+    if isinstance(imputed, Imputations) and data is None:
+        data = imputed.data
     if isinstance(imputed, Result) and data is None:
         comparisons, missing = imputed.imputed, imputed.missing_cells
     elif isinstance(imputed, list) and imputed and data is not None:
@@ -63,17 +66,23 @@ def plot_imputations(
             "Give a result of `discover` alone, or the tables from `impute` with `data=`, "
             "the table that they were made from."
         )
-    if columns is not None:
-        check_known("imputed column", chosen := as_list(columns), comparisons)
-        comparisons = {name: comparisons[name] for name in chosen}
     if not comparisons:
         raise MGraphError("There are no imputed values to draw. They come from missing='impute'.")
-    if len(comparisons) > MOST_PANELS:
+    return _draw(chosen_panels(comparisons, columns), missing).saved_to(path)
+
+
+def chosen_panels(panels: Mapping[Name, Any], columns: Iterable[Name] | None) -> Mapping[Name, Any]:
+    """What is to be drawn for each imputed column that the caller chose, if they are few enough."""
+    if columns is not None:
+        check_known("imputed column", chosen := as_list(columns), panels)
+        if not (panels := {name: panels[name] for name in chosen}):
+            raise MGraphError("`columns` is empty, so there are no imputed values to draw.")
+    if len(panels) > MOST_PANELS:
         raise TooLargeError(
-            f"{len(comparisons):,} imputed columns are too many to read: the limit is "
-            f"{MOST_PANELS}. Choose some with plot_imputations(..., columns=...)."
+            f"{len(panels):,} imputed columns are too many to read: the limit is {MOST_PANELS}. "
+            "Choose some with the plot's `columns`."
         )
-    return _draw(comparisons, missing).saved_to(path)
+    return panels
 
 
 def _compared(
@@ -86,16 +95,21 @@ def _compared(
     comparisons, missing = {}, {}
     for column in take_in(frame).usable:
         name, gaps = column.name, ~column.observed
-        filled = [table[name][gaps] for table in tables]
-        if not gaps.any() or any(cells.isna().any() for cells in filled):
+        filled = [table[name][gaps].dropna() for table in tables]  # Gated cells stay missing.
+        if not all(map(len, filled)):
             continue
         # Typed as one column, so that a label has the same code in every table.
         kind = column.kind if column.labels else "continuous"
         joined = as_column(name, pd.concat([frame[name], *filled]), kind)
         values, draws = np.split(joined.values, [len(frame)])
-        kind = column.kind if np.isin(draws, values).all() else kind
+        drawn = [
+            own[~np.isnan(own)] for own in np.split(draws, np.cumsum([*map(len, filled)])[:-1])
+        ]
+        if not all(map(len, drawn)):
+            continue
+        kind = column.kind if np.isin(np.concatenate(drawn), values).all() else kind
         observed = replace(joined, kind=kind, values=values)
-        comparisons[name] = compare(observed, np.split(draws, len(tables)))
+        comparisons[name] = compare(observed, drawn)
         missing[name] = int(gaps.sum())
     return comparisons, missing
 

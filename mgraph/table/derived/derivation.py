@@ -1,6 +1,6 @@
 """What it means for some columns to determine another, and the rules that compute it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -68,7 +68,8 @@ class Derivation:
 
     column: int
     sources: tuple[int, ...]
-    rule: Formula | Lookup | Curve = field(compare=False, repr=False)
+    #: A `Formula`, a `Lookup` or a `Curve`, unless the user gave it.
+    rule: Callable[[Sequence[np.ndarray]], np.ndarray] = field(compare=False, repr=False)
     #: Whether the relation is inexact, and this column's own rounding accounts for all of that.
     is_rounded: bool = field(default=False, compare=False, repr=False)
 

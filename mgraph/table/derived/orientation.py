@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from mgraph.stats.paths import descendants, topological_order
-from mgraph.table.derived.derivation import Curve, Derivation, Lookup
+from mgraph.table.derived.derivation import Curve, Derivation, Formula, Lookup
 from mgraph.table.derived.dummies import dummy_sets
 from mgraph.table.precision import step_of
 from mgraph.table.table import Table
@@ -53,6 +53,7 @@ def _plausibility(table: Table, one: Derivation) -> tuple[float, ...]:
         return 1, sources[0].kind == "nominal", computable.sum(), -sources[0].level_count
     if isinstance(one.rule, Curve):
         return 0, column.level_count < sources[0].level_count, step_of(sources[0]) > step_of(column)
+    assert isinstance(one.rule, Formula)
     weights = one.rule.weights
     # Parts that are missing as a block would pass this too, but they share their rows.
     has_own_rows = all(source.count > column.count for source in sources)
