@@ -120,29 +120,25 @@ class ChainedImputer:
         step = self.step_for(table, learned, rng)
         slow = [one for one in equations if len(one.holes) > FEW_MISSING * len(values)]
 
-        def prepare(forms: Forms) -> None:
-            predictors = Predictors(table, values, forms, table._instructions.passive)
-            for one in itertools.takewhile(lambda _: not should_hurry(), equations):
-                one.prepare(predictors)
-
-        def run(sweeps: int) -> None:
+        def run(sweeps: int, predictors: Predictors) -> None:
             for left, sweep in zip(reversed(range(sweeps)), counter, strict=False):
                 for one in slow if left % 3 else equations:
                     if should_hurry():
                         return
-                    record(sweep, one.name, one.redraw(step, rng))
+                    record(sweep, one.name, one.redraw(predictors, step, rng))
 
         # With one incomplete column the predictors never change, so every sweep is a fresh draw.
         sweeps, thin = (self.burn_in, self.thin) if len(equations) > 1 else (1, 1)
-        prepare(Forms({}, {}, set()))
+        passive = table._instructions.passive
+        predictors = Predictors(table, values, Forms({}, {}, set()), passive)
         # Ranks and curves are chosen early in the burn-in, and again once they have had an effect.
         for part in ([2, 3] if sweeps > 5 else [1]) if any(e.is_linear for e in equations) else []:
-            run(part)
+            run(part, predictors)
             sweeps = max(sweeps - part, 1)
             if not should_hurry():
-                prepare(forms_of(table, values))
+                predictors = Predictors(table, values, forms_of(table, values), passive)
         while True:
-            run(sweeps)
+            run(sweeps, predictors)
             yield values.copy()
             sweeps = thin
 

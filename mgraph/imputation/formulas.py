@@ -25,9 +25,9 @@ MOST_CHARACTERS, DEEPEST = 5000, 200
 _WORD = re.compile(
     r"""(?P<text>"[^"]*"|'[^']*')|`(?P<quoted>[^`]*)`"""
     r"|(?P<number>(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)"
-    r"|(?P<function>[^\W\d][\w.]*)(?=\s*\()|(?P<name>[^\W\d][\w.]*)|(?P<sign>\^|&+|\|+|!(?!=))"
+    r"|(?P<function>[^\W\d][\w.]*)(?=\s*\()|(?P<name>[^\W\d][\w.]*)|(?P<sign>\^|&+|\|+|!(?!=)|[\r\n#])"
 )
-_SIGNS = {"^": "**", "&": " and ", "|": " or ", "!": " not "}
+_SIGNS = {"^": "**", "&": " and ", "|": " or ", "!": " not ", "\r": " ", "\n": " ", "#": "?"}
 _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Add: np.add,
     ast.Sub: np.subtract,
@@ -105,7 +105,7 @@ class _Reader:
         if "~" in _WORD.sub("", text):
             raise MGraphError("It is a model. To choose a column's predictors, give `predictors`.")
         try:
-            tree = ast.parse(f"({_WORD.sub(self._respelt, text)})", mode="eval")
+            tree = ast.parse(_WORD.sub(self._respelt, text).strip(), mode="eval")
         except (SyntaxError, RecursionError, MemoryError, UnicodeError):
             raise MGraphError(
                 f"{text!r} is not arithmetic. Put a name that has spaces or signs in backticks."
@@ -130,7 +130,7 @@ class _Reader:
             return text.removeprefix("np.")
         check_known("column", [text], self.columns)
         self.used.append(self.columns[text])
-        return f"_{len(self.used) - 1}"
+        return f" _{len(self.used) - 1} "
 
     def _column(self, node: ast.Name) -> Column:
         if not re.fullmatch(r"_\d+", node.id) or int(node.id[1:]) >= len(self.used):

@@ -36,6 +36,8 @@ class Passive(NamedTuple):
 class Instructions:
     #: For some columns, those that may not predict them. What a design adds is never listed.
     barred: Mapping[Name, Collection[Name]] = field(default_factory=dict)
+    #: The columns that may be given only their best predictors, if the table is wide.
+    screened: Collection[Name] = ()
     passive: Sequence[Passive] = ()
     #: The bounds of a discrete column are positions in its levels.
     bounds: Mapping[Name, tuple[float, float]] = field(default_factory=dict)

@@ -4,15 +4,19 @@ from collections.abc import Callable
 from typing import Protocol
 
 import numpy as np
-from scipy import special
 
-from mgraph._runtime.deferred import linalg, optimize, spatial
+from mgraph._runtime.deferred import linalg, spatial, stats
 from mgraph._runtime.errors import MGraphError, Name
 from mgraph.imputation.protocol import Variable, draw_levels
+from mgraph.stats.descent import minimise
 
 DONORS = 5
 BLUR = 0.05
 """Noise of this many residual standard deviations adds a quarter of a per cent to a variance."""
+WEAK = 16
+"""A fit is weak if it explains less than this many residual variances. Drawn slopes would then
+often predict beyond every donor, and the few at the ends would fill most cells. So a weak model is
+refitted to a bootstrap sample of its donors, and its slopes are used as they are."""
 MOST_LOGISTIC_LEVELS = 30
 
 Pick = Callable[[np.random.Generator], np.ndarray]
@@ -63,8 +67,12 @@ def _whitening(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     rows, width = x.shape
     centre = np.ones(rows) @ x / rows
     ridge = 1e-6 * rows + min(width, 10 * width**2 / rows)
-    scatter = x.T @ x - rows * np.outer(centre, centre) + ridge * np.eye(width)
-    return centre, np.linalg.inv(np.linalg.cholesky(scatter)).T
+    scatter = x.T @ x - (rows * centre)[:, None] * centre
+    scatter.flat[:: width + 1] += ridge
+    root, failure = linalg.lapack.dpotrf(scatter)
+    if failure:
+        raise np.linalg.LinAlgError("The predictors are not finite, or not of about unit scale.")
+    return centre, linalg.lapack.dtrtri(root)[0]
 
 
 class BayesianLinear:
@@ -82,6 +90,7 @@ class BayesianLinear:
         self.fitted = x @ slopes - centre @ slopes
         left = max(scaled @ scaled - projections @ projections, 1e-12)
         self.spread = np.sqrt(left / rng.chisquare(max(len(y) - 1 - len(slopes), len(y) / 2)))
+        self._as_fitted = slopes, -centre @ slopes
         self.slopes = slopes + self.spread * whiten @ rng.normal(size=len(slopes))
         self.shift = self.spread * rng.normal() / np.sqrt(len(y)) - centre @ self.slopes
 
@@ -90,10 +99,8 @@ class BayesianLinear:
         means, spread = self.mean + self.reach * (x @ self.slopes + self.shift), self.spread
         if self._bounds is None:
             return means + self.reach * spread * rng.normal(size=len(x))
-        from scipy.stats import truncnorm
-
         low, high = ((end - means) / (self.reach * spread) for end in self._bounds)
-        return means + self.reach * spread * truncnorm.ppf(rng.random(len(x)), low, high)
+        return means + self.reach * spread * stats.truncnorm.ppf(rng.random(len(x)), low, high)
 
     def keep_within(self, low: float, high: float, name: Name) -> None:
         """Draw only values within bounds, until the next fit.
@@ -115,6 +122,10 @@ class PredictiveMeanMatching(BayesianLinear):
         """Fit the model and draw its parameters, as `ColumnModel.fit` describes."""
         super().fit(x, y, rng)
         self.observed = y
+        if self.fitted @ self.fitted < WEAK * self.spread**2:
+            sample = rng.integers(len(y), size=len(y))
+            super().fit(x[sample], y[sample], rng)
+            self.observed, (self.slopes, self.shift) = y[sample], self._as_fitted
 
     def draw(self, x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Draw a value for each row, as `ColumnModel.draw` describes."""
@@ -136,9 +147,19 @@ class ShapeMatching:
         self.shape = shape - shape.mean(axis=0)
 
     def fit(self, x: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> None:
+        self._fit(x, y, self.shape, rng)
+        if np.vdot(self.fitted, self.fitted) < WEAK:
+            sample = rng.integers(len(y), size=len(y))
+            shape = self.shape[sample]
+            self._fit(x[sample], y[sample], shape - shape.mean(axis=0), None)
+
+    def _fit(
+        self, x: np.ndarray, y: np.ndarray, shape: np.ndarray, rng: np.random.Generator | None
+    ) -> None:
+        """With no `rng`, the parameters are not drawn."""
         centre, whiten = _whitening(x)
-        projections = whiten.T @ (x.T @ self.shape)
-        left = (self.shape.T @ self.shape - projections.T @ projections) / len(y)
+        projections = whiten.T @ (x.T @ shape)
+        left = (shape.T @ shape - projections.T @ projections) / len(y)
         # In these directions the errors are uncorrelated and of unit size. The first is the line.
         root = np.linalg.cholesky(left + 1e-9 * np.eye(len(left)))
         projections = np.linalg.solve(root, projections.T).T
@@ -149,7 +170,8 @@ class ShapeMatching:
             # A bend that is known almost exactly must not crowd the line out of the match.
             line, bend = np.linalg.norm(projections, axis=0) / np.sqrt(len(y))
             scale = np.array([1, min(1, max(line, 2) / max(bend, 1))])
-        slopes, noise = whiten @ projections * scale, rng.normal(size=(1 + len(centre), len(scale)))
+        slopes, size = whiten @ projections * scale, (1 + len(centre), len(scale))
+        noise = rng.normal(size=size) if rng else np.zeros(size)
         self.observed, self.fitted = y, x @ slopes - centre @ slopes
         self.slopes = slopes + whiten @ noise[1:] * scale
         self.shift = noise[0] * scale / np.sqrt(len(y)) - centre @ self.slopes
@@ -188,24 +210,25 @@ def match_donors(donors: np.ndarray, wanted: np.ndarray, rng: np.random.Generato
 
 def _nearest_on_line(donors: np.ndarray, wanted: np.ndarray) -> Pick:
     # Predictions that differ by rounding error alone must tie, and tied rows keep their order.
-    steps = 1e9 / (np.ptp(donors) or 1)
-    rounded = np.rint((donors - donors.min()) * steps).astype(np.int64)
-    ascending, order = np.divmod(
-        np.sort(rounded * len(donors) + np.arange(len(donors))), len(donors)
-    )
-    wanted = (wanted - donors.min()) * steps
+    least, bits = donors.min(), len(donors).bit_length()
+    steps = 1e9 / (donors.max() - least or 1)
+    keys = np.rint((donors - least) * steps).astype(np.int64) << bits | np.arange(len(donors))
+    keys.sort()
+    ascending, order, wanted = keys >> bits, keys & (2**bits - 1), (wanted - least) * steps
     count = min(DONORS, len(order))
     # The nearest donors are a window, which moves on when its midpoint passes the wanted value.
     midpoints = (ascending[:-count] + ascending[count:]) / 2
     first, by_value = np.empty(len(wanted), int), np.argsort(wanted)
     first[by_value] = np.searchsorted(midpoints, wanted[by_value])  # Far quicker in order.
-    is_new = np.diff(ascending, prepend=-1, append=-1) != 0
+    is_new = np.ones(len(ascending) + 1, bool)
+    np.not_equal(ascending[1:], ascending[:-1], out=is_new[1:-1])
     bounds, ties = np.flatnonzero(is_new), np.cumsum(is_new)
 
     def pick(rng: np.random.Generator) -> np.ndarray:
         # All the donors with the chosen one's prediction are as near as each other.
         tie = ties[first + rng.integers(count, size=len(wanted))]
-        return order[rng.integers(bounds[tie - 1], bounds[tie])]
+        starts = bounds[tie - 1]
+        return order[starts + (rng.random(len(tie)) * (bounds[tie] - starts)).astype(int)]
 
     return pick
 
@@ -236,8 +259,8 @@ class MultinomialLogit:
         rows, level = len(y), y.astype(int)
         shares = np.bincount(level) / rows
         # On this scale the likelihood curves about equally in every direction.
-        basis = linalg.block_diag(1 / np.sqrt(rows), whiten)
-        basis[0, 1:] = -centre @ whiten
+        basis = np.zeros((1 + len(centre), 1 + len(centre)))
+        basis[0, 0], basis[0, 1:], basis[1:, 1:] = 1 / np.sqrt(rows), -centre @ whiten, whiten
         stretch = 1 / np.sqrt(np.maximum(shares, 1 / rows))[:, None]
         # Single precision halves the time, and errs by far less than the fit's tolerance.
         design = np.empty((len(basis), rows), np.float32)
@@ -269,11 +292,8 @@ class MultinomialLogit:
         else:
             start = np.linalg.solve(basis, self.slopes).T
         # A gradient of 0.05 here is a twentieth of a standard error.
-        options = {"gtol": 0.05, "ftol": 0, "maxiter": 100}
-        found = optimize.minimize(
-            loss, (start / stretch).ravel(), jac=True, method="L-BFGS-B", options=options
-        )
-        self.slopes = basis @ (found.x.reshape(start.shape) * stretch).T
+        found = minimise(loss, (start / stretch).ravel(), tolerance=0.05)
+        self.slopes = basis @ (found.reshape(start.shape) * stretch).T
 
     def probabilities(self, x: np.ndarray) -> np.ndarray:
         """Give the chance of each level in each row, under the last fit.
@@ -284,7 +304,7 @@ class MultinomialLogit:
             The encoded predictors, rows by features.
         """
         assert self.slopes is not None
-        return special.softmax(x @ self.slopes[1:] + (self.slopes[0] + self.offsets), axis=1)
+        return _softmax(x, self.slopes[1:], self.slopes[0] + self.offsets)
 
     def draw(self, x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Draw a value for each row, as `ColumnModel.draw` describes."""
@@ -314,10 +334,16 @@ class Discriminant:
         self.intercepts = shares - (means**2).sum(axis=1) / 2 - centre @ self.slopes
 
     def probabilities(self, x: np.ndarray) -> np.ndarray:
-        return special.softmax(x @ self.slopes + self.intercepts, axis=1)
+        return _softmax(x, self.slopes, self.intercepts)
 
     def draw(self, x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         return draw_levels(self.probabilities(x), rng)
+
+
+def _softmax(x: np.ndarray, slopes: np.ndarray, intercepts: np.ndarray) -> np.ndarray:
+    odds = slopes.T @ x.T + intercepts[:, None]  # Sums over levels are quicker with levels first.
+    odds = np.exp(odds - odds.max(axis=0))
+    return (odds / odds.sum(axis=0)).T
 
 
 LINEAR_MODELS = (BayesianLinear, MultinomialLogit, Discriminant)

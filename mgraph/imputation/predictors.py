@@ -4,12 +4,18 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from mgraph._runtime.threads import cached
 from mgraph.imputation.forms import Forms
 from mgraph.imputation.instructions import Passive
 from mgraph.imputation.protocol import IncompleteTable
+from mgraph.imputation.screening import select
+from mgraph.table.table import spread_rows
 
 BLOCK_CELLS = 2**16
 """Features are copied in blocks of about this many cells, which stay in the processor's cache."""
+MOSTLY, SCREENED_ROWS = 0.7, 4000
+"""A column that has this share of its cells is screened on the completed table. Any other is
+screened on about this many of its observed rows."""
 
 
 class Predictors:
@@ -54,6 +60,23 @@ class Predictors:
                 chosen.append(self._usual[column])
         return np.concatenate(chosen)
 
+    def best_of(self, features: np.ndarray, target: int, seen: np.ndarray) -> np.ndarray:
+        """The features that best predict the target, and any passive ones among them."""
+        own = self._line_and_bends(target) if target in self._shaped else self._usual[target]
+        if len(seen) >= MOSTLY * len(self.values):
+            chosen = select(self._scatter, len(seen), own, features)
+        else:
+            rows, both = seen[spread_rows(len(seen), SCREENED_ROWS)], np.append(features, own)
+            places = np.split(np.arange(len(both)), [len(features)])
+            scatter = _scatter(self.take(both, rows)[0].T)
+            chosen = features[select(scatter, len(rows), places[1], places[0])]
+        passive = np.concatenate([np.empty(0, int), *self._usual[len(self._position) :]])
+        return np.union1d(chosen, np.intersect1d(features, passive))
+
+    @cached
+    def _scatter(self) -> np.ndarray:
+        return _scatter(self.design)
+
     def take(self, features: np.ndarray, *row_sets: np.ndarray) -> list[np.ndarray]:
         """For each set, its rows by these features; or zeros if there is no feature."""
         if not len(features):
@@ -68,7 +91,10 @@ class Predictors:
 
     def own_shape(self, column: int, rows: np.ndarray) -> np.ndarray:
         """The column's line on these rows, with its bends if other columns predict those."""
-        return self.take(self._shaped[column][: None if column in self.forms.bent else 1], rows)[0]
+        return self.take(self._line_and_bends(column), rows)[0]
+
+    def _line_and_bends(self, column: int) -> np.ndarray:
+        return self._shaped[column][: None if column in self.forms.bent else 1]
 
     def update(self, column: int, rows: np.ndarray) -> None:
         """Follow the column's new cells in these rows."""
@@ -79,3 +105,8 @@ class Predictors:
         for place, one in enumerate(self.passive, start=len(self._position)):
             if self.table.variables[column].name in one.sources:
                 self.design[self._usual[place]] = self._passive_feature(one)
+
+
+def _scatter(features: np.ndarray) -> np.ndarray:
+    sums = features.sum(axis=1)
+    return features @ features.T - np.outer(sums, sums / features.shape[1])

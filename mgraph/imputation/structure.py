@@ -64,7 +64,9 @@ class Structure:
             elif column.count < min(MIN_OBSERVED, table.rows):
                 self.left[j] = f"observed in only {column.count} rows, too few to model"
 
-        computed = [one for one in wishes.computed if one.column not in self.left]
+        computed = [
+            d for d in wishes.computed if self.left.keys().isdisjoint((d.column, *d.sources))
+        ]
         apart = {*self.left, *(one.column for one in computed)}
         self.factors = [members for members in dummy_sets(table) if apart.isdisjoint(members)]
         in_factor = {j for members in self.factors for j in members}

@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 import pandas as pd
-from scipy.linalg import blas
 
+from mgraph._runtime.deferred import linalg
 from mgraph._runtime.errors import Name
 from mgraph.table.column import Column
 
@@ -35,7 +35,7 @@ class Traces:
                 if column.is_discrete:
                     cells = column.levels[cells.astype(int)]
                 mean = cells.sum() / len(cells)
-                spread = blas.dnrm2(cells - mean) / math.sqrt(len(cells) - 1 or math.nan)
+                spread = linalg.blas.dnrm2(cells - mean) / math.sqrt(len(cells) - 1 or math.nan)
                 records.append((name, sweep, mean, spread))
 
         return record

@@ -53,7 +53,8 @@ class Instructor:
         counted = {
             column: structure.applies(column.name) | fill_gated for column in structure.columns
         }
-        return Instructions(barred, [*passive.values()], bounds, delta, Traces(counted))
+        screened = self.reduced.keys() - allowed.keys()
+        return Instructions(barred, screened, [*passive.values()], bounds, delta, Traces(counted))
 
     def _check_is_drawn(self, name: Name) -> None:
         structure, names = self.structure, self.structure.table.names
