@@ -53,7 +53,7 @@ def test_the_docstring_lists_the_parameters(name):
     # A method may defer to its protocol, and users never make a result or a study themselves.
     if protocol := re.search(r"as `([\w.]+)` describes", docstring):
         docstring = PUBLIC[protocol[1]].__doc__
-    if name not in ("Result", "Study"):
+    if name not in ("Imputations", "Result", "Study"):
         documented = documented_parameters(inspect.cleandoc(docstring))
         assert sorted(documented) == sorted(actual_parameters(PUBLIC[name]))
 

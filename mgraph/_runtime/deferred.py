@@ -13,7 +13,8 @@ class Deferred:
     def __getattr__(self, member: str) -> Any:
         if member.startswith("__"):  # Tools that look into every global must load nothing.
             raise AttributeError(member)
-        return getattr(importlib.import_module(self._name), member)
+        found = vars(self)[member] = getattr(importlib.import_module(self._name), member)
+        return found
 
 
 csgraph = Deferred("scipy.sparse.csgraph")

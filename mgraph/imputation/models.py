@@ -226,9 +226,10 @@ def _nearest_on_line(donors: np.ndarray, wanted: np.ndarray) -> Pick:
 
     def pick(rng: np.random.Generator) -> np.ndarray:
         # All the donors with the chosen one's prediction are as near as each other.
-        tie = ties[first + rng.integers(count, size=len(wanted))]
+        among_near, among_tied = rng.random((2, len(wanted)))
+        tie = ties[first + (among_near * count).astype(int)]
         starts = bounds[tie - 1]
-        return order[starts + (rng.random(len(tie)) * (bounds[tie] - starts)).astype(int)]
+        return order[starts + (among_tied * (bounds[tie] - starts)).astype(int)]
 
     return pick
 

@@ -99,12 +99,16 @@ class Predictors:
     def update(self, column: int, rows: np.ndarray) -> None:
         """Follow the column's new cells in these rows."""
         cells = self.values[rows, column]
-        self.design[self._usual[column][:, None], rows] = self.table.encode(column, cells).T
+        self._write(self._usual[column], rows, self.table.encode(column, cells))
         if shape := self.forms.shapes.get(column):
-            self.design[self._shaped[column][:, None], rows] = shape.encode(cells).T
+            self._write(self._shaped[column], rows, shape.encode(cells))
         for place, one in enumerate(self.passive, start=len(self._position)):
             if self.table.variables[column].name in one.sources:
                 self.design[self._usual[place]] = self._passive_feature(one)
+
+    def _write(self, features: np.ndarray, rows: np.ndarray, block: np.ndarray) -> None:
+        for feature, cells in zip(features.tolist(), block.T, strict=True):
+            self.design[feature][rows] = cells
 
 
 def _scatter(features: np.ndarray) -> np.ndarray:

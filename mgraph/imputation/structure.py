@@ -20,6 +20,7 @@ from mgraph.imputation.one_hot import make_exclusive, spread_factor
 from mgraph.imputation.relations import deduce, recompute, reconcile
 from mgraph.table.column import MIN_ROWS_TO_SHOW, Column
 from mgraph.table.derived import Derivation, as_factor, dummy_sets
+from mgraph.table.derived.derivation import Formula
 from mgraph.table.derived.dummies import exclusive_sets
 from mgraph.table.derived.orientation import oriented, without_cycles
 from mgraph.table.gates import Gate, open_rows
@@ -109,7 +110,7 @@ class Structure:
     def _by_loss(self, derivations: Sequence[Derivation]) -> list[Derivation]:
         """The columns to compute and not to model, from those that add least to their sources."""
         loss, ways = {}, Counter(frozenset((one.column, *one.sources)) for one in derivations)
-        for one in derivations:
+        for one in filter(self._is_stable, derivations):
             unknown = ~np.all([self.known[j] for j in one.sources], axis=0)
             telling = np.count_nonzero(self.known[one.column] & unknown)
             # A class or a square does not fix its source, so it may be worth a place in the model.
@@ -118,6 +119,12 @@ class Structure:
                 is_kept = self.table.names[one.column] in self.wishes.kept
                 loss[one] = (is_kept, telling, one not in self.definitions)
         return sorted(loss, key=loss.__getitem__)
+
+    def _is_stable(self, one: Derivation) -> bool:
+        """A factor is not to be computed from a product, if any factor can be zero or negative."""
+        if one in self.definitions or not (isinstance(one.rule, Formula) and one.rule.in_logs):
+            return True
+        return all(self.table.columns[j].profile.low > 0 for j in (one.column, *one.sources))
 
     def _stand_ins(self) -> dict[Name, set[Name]]:
         """For each column of the whole table, those of the reduced one that it follows from."""

@@ -51,7 +51,7 @@ def draw_within_subjects(
     mgraph: MGraph | None,
     notes: list[Note],
     design: Design | None,
-    instructions: Instructions,
+    instructions: Instructions | None = None,
 ) -> Iterator[list[np.ndarray]]:
     """As `draw_cells`, with a further predictor for each column: what the other visits say."""
     usable = [column for column in columns if column.count >= MIN_OBSERVED]

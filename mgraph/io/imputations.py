@@ -174,7 +174,7 @@ def _inert(texts: pa.Array) -> pa.Array:
 
 
 def _quoted(texts: pa.Array) -> pa.Array:
-    needs_quotes = pc.match_substring_regex(texts, r'[",\r\n]|^NA$')
+    needs_quotes = pc.match_substring_regex(texts, r'[",\r\n]')
     if not pc.any(needs_quotes).as_py():
         return texts
     quoted = _joined('"', pc.replace_substring(texts, '"', '""'), '"', "")

@@ -3,6 +3,7 @@
 import json
 import re
 from pathlib import Path
+from unittest.mock import Mock
 from xml.etree import ElementTree
 
 import numpy as np
@@ -202,6 +203,7 @@ def test_an_interrupted_write_keeps_the_old_file(command, suffix, monkeypatch):
     for method in ("write_text", "write_bytes"):
         interrupt(Path, method, lambda path, *_: path)
     interrupt(pd.DataFrame, "to_csv", lambda _, path=None: path)
+    monkeypatch.setattr("mgraph.io.imputations.Sheets._lines", Mock(side_effect=KeyboardInterrupt))
     interrupt(Figure, "savefig", lambda _, path: path)
     with open(f"out{suffix}", "w") as file:
         file.write("old")

@@ -15,7 +15,7 @@ from mgraph.api.cohorts.long_columns import LongColumns
 from mgraph.effects.auxiliaries import worth_imputing
 from mgraph.graph.missingness_graph import MGraph
 from mgraph.imputation.drawing import choose, draw_cells
-from mgraph.imputation.structure import Structure
+from mgraph.imputation.structure import Structure, Wishes
 from mgraph.imputation.within_subjects import carried_over, draw_within_subjects
 from mgraph.independence.registry import AUTO
 from mgraph.missingness.causes import find_causes
@@ -140,7 +140,7 @@ class Sample:
         if len(columns) < len(table):
             table = Table(columns, self.design)
             derivations, gates = find_derivations(table), find_gates(table)
-        structure = Structure(table, derivations, gates, self.kinds)
+        structure = Structure(table, derivations, gates, Wishes(self.kinds))
         named = choose(imputer, structure.columns, pooled=True)
         if not named.imputer.proper:
             raise MGraphError(
