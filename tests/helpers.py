@@ -10,7 +10,7 @@ import mgraph
 from mgraph.families.nodes import Nodes
 from mgraph.families.penalty import gaussian_score, multinomial_score
 from mgraph.table.intake import take_in
-from mgraph.table.scale import scales_of
+from mgraph.families.scaling import scales_of
 
 STRATEGIES = ["listwise", "testwise", "permc", "drw", "mvpc", "impute"]
 

@@ -20,6 +20,7 @@ from mgraph.independence.questions import Ask, padded, untestable
 from mgraph.independence.registry import MIXED
 from mgraph.missingness import alternation
 from mgraph.missingness.learning import Learned, Learner
+from mgraph.missingness.straightening import straightened
 from mgraph.missingness.strategies.deletion import testwise
 from mgraph.missingness.strategies.pooling import MultipleImputation
 from mgraph.missingness.strategies.protocol import Problem
@@ -51,15 +52,18 @@ def search_by_score(plan: Plan, problem: Problem, constraints: Constraints) -> S
     options: dict[str, Any] = {}
     if strategy.imputer and nodes.holes:
         draws = _by_plugin(strategy, reduction, notes)
+        learner = straightened(learner, draws)
         draft = learner.draft(draws, draft)
         options = {"m": len(draws)}
     elif nodes.holes:
-        draws, draft = alternation.alternate(learner, reduction.indicators(), strategy.m)
+        draws, learner, draft = alternation.alternate(learner, reduction.indicators(), strategy.m)
         notes.append(Note("imputer-assumptions", f"The imputer assumes: {alternation.ASSUMPTIONS}"))
         options = {"imputer": alternation.NAME, "m": len(draws)}
-    learned = learner.final(draws, draft)
+    else:
+        learner = straightened(learner, draws)
+    test = ObservedTest(learner.nodes, draws[-1])
+    learned = learner.final(draws, draft, learner.test_on(draws) if is_shifted else test)
 
-    test = ObservedTest(nodes, draws[-1])
     arrows = reduction.with_derived(learned.arrows, test, special.chdtrc(1, edge_penalty(nodes)))
     outcome = _outcome(reduction, arrows, learned.doubtful, test, constraints, notes)
     is_by_tables = learned.is_tabular[learned.arrows.any(axis=0)]

@@ -13,6 +13,7 @@ from mgraph._runtime.deferred import nx
 from mgraph._runtime.notes import Note
 from mgraph.families.nodes import Nodes
 from mgraph.families.sampling import Sampling
+from mgraph.families.scaling import scales_of
 from mgraph.graph.knowledge import Constraints
 from mgraph.imputation.graph_chain import Indicator
 from mgraph.independence.questions import Ask, padded
@@ -21,7 +22,7 @@ from mgraph.report.wording import with_commas
 from mgraph.table.column import Column
 from mgraph.table.derived import as_factor, definitions, dummy_sets
 from mgraph.table.false_order import has_false_order
-from mgraph.table.scale import MOST_DUMMIES, Scale, scales_of
+from mgraph.table.scale import MOST_DUMMIES, Scale
 from mgraph.table.wide_labels import with_few_contrasts
 
 SPARSER = 0.8

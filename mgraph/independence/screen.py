@@ -40,12 +40,12 @@ class Bend(NamedTuple):
     is_rough: bool
 
 
-def find_bends(table: Table) -> list[Bend]:
+def find_bends(table: Table, work: int = MOST_WORK) -> list[Bend]:
     """The curved columns, from the clearest to the least clear."""
     ordered = np.flatnonzero([c.kind in ("continuous", "ordinal") for c in table.columns])
     if not len(ordered):
         return []
-    screen, width = _Screen(table), len(table.features)
+    screen, width = _Screen(table, work), len(table.features)
     least = len(ordered) * max(width, screen.scores.shape[1]) // BLOCK_CELLS
     parts = slices(len(ordered), len(ordered) * screen.scores.size // 8, least=least)
     found = in_parallel(lambda part: screen.bends(ordered[part]), parts)
@@ -94,9 +94,9 @@ def _p_value(gain: np.ndarray, added: np.ndarray | int, spare: np.ndarray) -> np
 class _Screen:
     """A table's features on a sample of its rows, with their sums over each mask."""
 
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: Table, work: int) -> None:
         self.table, self.owner = table, table.feature_owner[1:]
-        wanted = np.clip(MOST_WORK // len(self.owner) ** 2, FEWEST_ROWS, MOST_ROWS)
+        wanted = np.clip(work // len(self.owner) ** 2, FEWEST_ROWS, MOST_ROWS)
         self.rows = spread_rows(table.rows, int(wanted))
         self.masks = table.masks[:, self.rows].astype(np.float32)
         self.mask_of = table.mask_of[self.owner]

@@ -30,7 +30,7 @@ MOST_ADDED, MOST_ADDED_CELLS = 2000, 2 * 10**8
 def with_shapes(table: Table) -> Table:
     """The same columns and values, with the features that fit them."""
     columns = [
-        _ranked(column) if _needs_ranks(column, table.features[start]) else column
+        ranked(column) if _needs_ranks(column, table.features[start]) else column
         for column, start in zip(table.columns, table.feature_starts, strict=False)
     ]
     lines = table if columns == table.columns else Table(columns, table.design)
@@ -53,9 +53,9 @@ def with_shapes(table: Table) -> Table:
 
 
 def shape_notes(table: Table) -> Iterator[Note]:
-    if ranked := [c.name for c in table.columns if c.coding and c.coding.is_ranked]:
-        text = f"Tested by rank, for their skew or outliers: {', '.join(map(str, ranked))}."
-        yield Note("tested-by-rank", text, ranked)
+    if by_rank := [c.name for c in table.columns if c.coding and c.coding.is_ranked]:
+        text = f"Tested by rank, for their skew or outliers: {', '.join(map(str, by_rank))}."
+        yield Note("tested-by-rank", text, by_rank)
     if curved := [c.name for c in table.columns if c.is_curved]:
         text = f"Tested with curves, since no line fits them: {', '.join(map(str, curved))}."
         yield Note("tested-with-curves", text, curved)
@@ -68,7 +68,7 @@ def _needs_ranks(column: Column, feature: np.ndarray) -> bool:
     return OUTLIER**2 * (feature @ feature) < column.count or not is_near_normal(column)
 
 
-def _ranked(column: Column) -> Column:
+def ranked(column: Column) -> Column:
     scores = np.empty((1, column.level_count))
     scores[0, column.codes[column.observed]] = normal_scores(column)
     coding = Coding(column.levels, scores, is_ranked=True)

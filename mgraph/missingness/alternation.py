@@ -19,9 +19,9 @@ from mgraph.families.protocol import Family
 from mgraph.families.registry import family_for
 from mgraph.families.terms import Term, choose_terms, features
 from mgraph.imputation.graph_chain import GraphChain, Indicator
+from mgraph.missingness.directions import best_fitting
 from mgraph.missingness.learning import Learned, Learner
-from mgraph.search.boss import Boss
-from mgraph.search.classes import as_matrix, pattern_of
+from mgraph.missingness.straightening import straightened
 
 NAME = "m-graph"
 ASSUMPTIONS = (
@@ -46,15 +46,17 @@ def usual_m(rows: int) -> int:
 
 def alternate(
     learner: Learner, indicators: Iterable[Indicator], m: int
-) -> tuple[list[np.ndarray], Learned]:
-    """Return `m` completed tables, and the draft under which they were drawn."""
+) -> tuple[list[np.ndarray], Learner, Learned]:
+    """Return `m` completed tables, and the learner and the draft under which they were drawn."""
     nodes, draft = learner.nodes, Learned.empty(len(learner.nodes))
     chain = GraphChain(nodes, indicators, learner.seed)
     # Imputation gets half of the time that is left, so that the graph is always searched.
     with deadline(seconds_left() / 2):
         if max(map(len, nodes.holes.values())) <= FEW_MISSING * nodes.rows:
-            return _without_a_graph(chain, learner.allowed, m), draft
+            draws = _without_a_graph(chain, learner.allowed, m)
+            return draws, straightened(learner, draws), draft
         draws = _without_a_graph(chain, learner.allowed, 2)
+        learner = straightened(learner, draws)
         for number in range(1, MOST_DRAFTS + 1):
             if should_hurry():
                 break
@@ -65,7 +67,7 @@ def alternate(
             draws = _tables(chain, step, BURN_IN, count, thin)
             if is_last:
                 break
-    return draws, draft
+    return draws, learner, draft
 
 
 def _tables(
@@ -110,7 +112,7 @@ def _predictors(nodes: Nodes, allowed: np.ndarray, codes: np.ndarray) -> dict[in
 def _families(learner: Learner, draft: Learned, codes: np.ndarray) -> list[Family]:
     """The families of the draft, with further parents, for all that bears on a missing cell."""
     nodes, scales = learner.nodes, learner.nodes.scales
-    arrows = _best_fitting(learner, draft)
+    arrows = best_fitting(learner, draft, codes)
     joined, place = arrows | arrows.T, np.argsort(learner.order_of(arrows))
     evidence, is_curved = unexplained_evidence(nodes, arrows, codes)
     is_nearby = joined.astype(np.float32) @ joined > 0
@@ -137,20 +139,3 @@ def _families(learner: Learner, draft: Learned, codes: np.ndarray) -> list[Famil
         return family_for(j, scales[j], terms, bool(draft.is_tabular[j]))
 
     return [*filter(None, in_parallel(family_of, range(len(nodes))))]
-
-
-def _best_fitting(learner: Learner, draft: Learned) -> np.ndarray:
-    """Turn the edges that the class leaves open so that the families fit best.
-
-    If y is the square of x plus noise, no regression of x on y shows it. So although the answer
-    claims no direction there, the imputations need the right one.
-    """
-    assert draft.score is not None
-    marks = as_matrix(pattern_of(draft.arrows, learner.constraints))
-    free = np.where(marks | marks.T | learner.constraints.required.T, 0, np.inf)
-    score = draft.score._replace(
-        responses=learner.nodes.lines, penalties=np.ascontiguousarray(free)
-    )
-    boss = Boss(score, learner.constraints, marks)
-    place = np.argsort(boss.search(learner.order_of(draft.arrows), 3, learner.seed, 1.0).order)
-    return np.where(draft.is_tabular, draft.arrows, (marks | marks.T) & (place[:, None] < place))

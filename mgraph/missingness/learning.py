@@ -110,14 +110,14 @@ class Learner:
         arrows = search(score, self.constraints, last.arrows).arrows
         evidence = self._calibrated(score, arrows, information, DRAFT_PENALTY).evidence
         is_sure = evidence * information > BEYOND_DOUBT * judged.penalty
-        arrows = self._pruned(arrows, draws[-1], judged.penalty, is_sure)
+        arrows = self._pruned(arrows, self.test_on(draws), judged.penalty, is_sure)
         is_tabular = np.zeros(len(nodes), bool)
         if tables := self._by_tables(draws, arrows, judged.penalty, information, search):
             is_tabular = tables.is_tabular
             arrows = np.where(is_tabular, tables.found.arrows, arrows)
         return Learned(arrows, is_tabular, relevance, np.zeros_like(arrows), is_sure, score)
 
-    def final(self, draws: Sequence[np.ndarray], draft: Learned) -> Learned:
+    def final(self, draws: Sequence[np.ndarray], draft: Learned, test: ObservedTest) -> Learned:
         """The best graph for these completed tables, with the arrows that are in doubt."""
         nodes, constraints = self.nodes, self.constraints
         observed = observed_information(nodes, draft.arrows, draws)
@@ -144,7 +144,7 @@ class Learner:
             return boss.search(self.order_of(start), restarts, self.seed, seconds, converges=True)
 
         found, margins = search(score, constraints, rough.arrows), judged.penalty / information
-        arrows = self._pruned(found.arrows, draws[-1], judged.penalty, nothing)
+        arrows = self._pruned(found.arrows, test, judged.penalty, nothing)
         doubtful = doubtful_arrows(score, constraints, found, margins)
         is_tabular = np.zeros(len(nodes), bool)
         if tables := self._by_tables(draws, arrows, judged.penalty, information, search):
@@ -153,6 +153,9 @@ class Learner:
             in_doubt = doubtful_arrows(tables.score, tables.constraints, tables.found, margins)
             doubtful = np.where(is_tabular, in_doubt, doubtful)
         return Learned(arrows, is_tabular, relevance, doubtful, draft.is_sure, score)
+
+    def test_on(self, draws: Sequence[np.ndarray]) -> ObservedTest:
+        return ObservedTest(self.nodes, draws[-1], self.trusts_imputations)
 
     def order_of(self, arrows: np.ndarray) -> np.ndarray:
         """An order that keeps to these arrows, and as far as it can to the tiers."""
@@ -177,9 +180,8 @@ class Learner:
         ), relevance
 
     def _pruned(
-        self, arrows: np.ndarray, codes: np.ndarray, penalty: float, is_sure: np.ndarray
+        self, arrows: np.ndarray, test: ObservedTest, penalty: float, is_sure: np.ndarray
     ) -> np.ndarray:
-        test = ObservedTest(self.nodes, codes, self.trusts_imputations)
         alpha = special.chdtrc(1, SECOND_LOOK * penalty)
         return prune(arrows, self.constraints, test, alpha, is_sure)
 

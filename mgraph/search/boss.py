@@ -22,6 +22,8 @@ DEFAULT_RESTARTS = 20
 BATCH = 4
 RESTART_WORK = 5
 """A climb from a random order does about this many times the work of one from a good order."""
+KICK_SECONDS = 1e-4
+"""What a kick costs on a small graph, beside the families that it scores."""
 AGREEMENT = 4
 """A search has converged if this many climbs from random starts reach its best score."""
 
@@ -40,6 +42,8 @@ class Boss:
     def __init__(self, score: Score, constraints: Constraints, allowed: np.ndarray) -> None:
         self.score, self.constraints = score, constraints
         self.allowed = allowed & ~constraints.forbidden
+        self._precedes = constraints.required | constraints.later.T
+        self._is_bound = self._precedes.any(axis=0) | self._precedes.any(axis=1)
         self._idle: list[Families] = []
 
     def search(
@@ -61,7 +65,7 @@ class Boss:
         per_restart, before = max(scored[2] - before, 1), scored[2]
         for arrow in np.argwhere(first.arrows)[:BATCH].tolist() if converges else ():
             self._kicked(first, (arrow, rng))
-        per_kick = max(scored[2] - before, 1) / BATCH
+        per_kick = (scored[2] - before) / BATCH + KICK_SECONDS * (1 + len(start) / 50) / cost
         restarts = int(min(restarts - 1, budget / 2 / per_restart))
 
         def climb(number: int) -> Ordering:
@@ -70,7 +74,7 @@ class Boss:
             return first if should_hurry() else self.climb(self._start(rng), rng)
 
         for number in range(0, restarts, BATCH):
-            if should_hurry():
+            if should_hurry() or (number and climbs[-1].score > climbs[0].score - TIE):
                 break
             batch = in_parallel(climb, range(number, min(number + BATCH, restarts)))
             climbs = _best_first([*climbs, *batch])[:DEFAULT_RESTARTS]
@@ -83,12 +87,14 @@ class Boss:
         """Improve the climbs one by one, until enough of them end at the best score.
 
         Each is kicked out of its local optimum, by reversing one arrow after another and climbing
-        again, until no kick helps. This is iterated local search.
+        again, until no kick helps. This is iterated local search. A part of the graph is kicked
+        only if it differs from one in which the kicks have already failed.
         """
         ends: list[Ordering] = []
         for number, best in enumerate(climbs):
             rng = np.random.default_rng([seed, number, 1])
-            untried = rng.permutation(np.argwhere(best.arrows)).tolist()
+            waiting = _unlike(best.arrows, ends[0].arrows if ends else np.zeros_like(best.arrows))
+            untried = rng.permutation(np.argwhere(waiting)).tolist()
             while untried and kicks >= BATCH and not should_hurry():
                 if any(abs(end.score - best.score) < TIE for end in ends):
                     break
@@ -96,7 +102,10 @@ class Boss:
                 top = _best_first(in_parallel(partial(self._kicked, best), batch))[0]
                 untried, kicks = untried[BATCH:], kicks - len(batch)
                 if top.score > best.score + TIE:
-                    best, untried = top, rng.permutation(np.argwhere(top.arrows)).tolist()
+                    waiting = _unlike(top.arrows, best.arrows)
+                    for a, b in untried:
+                        waiting[a, b] = waiting[b, a] = True
+                    best, untried = top, rng.permutation(np.argwhere(waiting & top.arrows)).tolist()
             if _agree(ends := _best_first([*ends, best])):
                 break
         return ends[0]
@@ -119,8 +128,7 @@ class Boss:
 
         To get there either a moves on, or b moves back, with the columns that must go along.
         """
-        precedes = self.constraints.required | self.constraints.later.T
-        order = found.order.tolist()
+        precedes, order = self._precedes, found.order.tolist()
         low, high = order.index(a), order.index(b)
         if self.constraints.forbidden[b, a] or low > high:
             return None
@@ -128,8 +136,10 @@ class Boss:
         moved = between[:1]
         passed: list[int] = []
         for column in between[1:]:
-            is_bound = precedes[moved, column] if moves_a else precedes[column, moved]
-            (moved if is_bound.any() else passed).append(column)
+            goes_along = self._is_bound[column] and (
+                (precedes[moved, column] if moves_a else precedes[column, moved]).any()
+            )
+            (moved if goes_along else passed).append(column)
         if between[-1] in moved:
             return None
         order[low : high + 1] = passed + moved if moves_a else (passed + moved)[::-1]
@@ -159,11 +169,12 @@ class Boss:
         moved = True
         while moved:
             moved, waiting = False, rng.permutation(size)
-            if settled is not None:
-                changes = state.parents != settled.arrows.T
-                is_near = changes.any(axis=0) | changes.any(axis=1)
-                is_near |= state.parents[changes.any(axis=1)].any(axis=0)
-                waiting = waiting[is_near[waiting]] if is_thorough else np.array(held)
+            if not is_thorough:
+                waiting = np.array(held)
+            elif settled is not None:
+                has_changed = (state.parents != settled.arrows.T).any(axis=1)
+                parents = state.parents[has_changed] | settled.arrows.T[has_changed]
+                waiting = waiting[(has_changed | parents.any(axis=0))[waiting]]
             while len(waiting) and not should_hurry():
                 done, moves = move_some(self.score, families, state, waiting, self.score.batch)
                 moved, waiting = moved or moves > 0, waiting[done:]
@@ -172,15 +183,26 @@ class Boss:
 
     def _start(self, rng: np.random.Generator) -> np.ndarray:
         """A random order that keeps to the tiers and to the required edges."""
-        precedes = self.constraints.required | self.constraints.later.T
+        precedes, is_bound = self._precedes, self._is_bound
         order = rng.permutation(len(precedes))
-        is_bound = precedes.any(axis=0) | precedes.any(axis=1)
         waiting = precedes.sum(axis=0) + np.where(is_bound, rng.random(len(order)), np.inf)
         for place in np.flatnonzero(is_bound[order]):
             order[place] = column = np.argmin(waiting)
             waiting -= precedes[column]
             waiting[column] = np.inf
         return order
+
+
+def _unlike(arrows: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """The arrows at or beside a column that has other neighbours or colliders in the other DAG."""
+    joined, joined_there = arrows | arrows.T, others | others.T
+    differs = (joined != joined_there).any(axis=0)
+    for child in np.flatnonzero((arrows != others).any(axis=0) & ~differs):
+        near = np.flatnonzero(joined[child])
+        both = [np.outer(one[near, child], one[near, child]) for one in (arrows, others)]
+        differs[child] = np.triu((both[0] != both[1]) & ~joined[np.ix_(near, near)], 1).any()
+    differs |= joined[differs].any(axis=0)
+    return arrows & (differs | differs[:, None])
 
 
 def _agree(climbs: Sequence[Ordering]) -> bool:

@@ -6,12 +6,12 @@ column, such as a fitted curve, is a short table in which the codes are looked u
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import special
+from scipy.sparse import csgraph
 
-from mgraph._runtime.threads import in_parallel
 from mgraph.stats.splines import linear_spline, natural_spline, orthonormal
 from mgraph.table.column import Column
 
@@ -25,6 +25,8 @@ CLASSES = 12
 """A number with heaps is drawn as one of this many classes, and then as a value in its class."""
 CLEAR, WILD = 30.0, 12.0
 """The χ² of a correlation that is no chance, and the z-score of a value that no line should see."""
+SLIGHT = 0.2
+"""Ranks hardly help a column if they add less than this share to its correlations' χ²."""
 HEAP = 0.15
 """No normal law fits a number that has this share of its cells at one value."""
 
@@ -53,8 +55,11 @@ class Scale:
         return len(self.values)
 
     @classmethod
-    def of(cls, column: Column, is_ranked: bool = False) -> "Scale":
-        """The column's scale, on which a number `is_ranked` or is only standardised."""
+    def of(cls, column: Column, is_ranked: bool = False, is_straight: bool = False) -> "Scale":
+        """The column's scale, on which a number `is_ranked` or is only standardised.
+
+        A number that `is_straight` gets no curve, unless it has heaps.
+        """
         observed = column.observed
         codes = np.full(len(observed), -1)
         if column.is_discrete:
@@ -65,10 +70,13 @@ class Scale:
             scores = normal_scores(column) if is_ranked else _standardised(column)
             points = np.linspace(scores.min() - MARGIN, scores.max() + MARGIN, GRID)
             codes[observed] = np.rint((scores - points[0]) / (points[1] - points[0]))
-            ends = column.values[column.order]
+            knots, ends = (scores.min(), scores.max()), (column.profile.low, column.profile.high)
             # Beyond the observed cells, the values go on at their average slope.
-            beyond = (points - points.clip(scores.min(), scores.max())) / np.ptp(scores)
-            values = np.interp(points, np.sort(scores), ends) + beyond * np.ptp(ends)
+            beyond = (points - points.clip(*knots)) * ((ends[1] - ends[0]) / (knots[1] - knots[0]))
+            if is_ranked:
+                values = np.interp(points, np.sort(scores), column.values[column.order]) + beyond
+            else:
+                values = np.interp(points, knots, ends) + beyond
         shares = np.bincount(codes[observed], minlength=len(values)) / column.count
 
         classes: np.ndarray | None = np.arange(len(values))
@@ -77,16 +85,24 @@ class Scale:
             basis = orthonormal(np.equal.outer(commonest, range(len(values))) * 1.0, shares)
             line = curve = len(basis)
         else:
-            basis, line, curve = _curves(points, shares, column.count), 1, curve_size(column.count)
             if np.count_nonzero(shares) > CLASSES or not column.is_discrete:
                 is_smooth = shares.max() < HEAP and not column.is_discrete
                 classes = None if is_smooth else _classes(shares)
-        basis = np.pad(basis, [(0, 0), (0, 1)])
+            line, curve = 1, curve_size(column.count)
+            if is_straight and classes is None:
+                basis = orthonormal(points[None], shares)
+            else:
+                basis = _curves(points, shares, column.count)
+        basis = np.hstack([basis, np.zeros((len(basis), 1))])
         is_nominal = column.kind == "nominal"
         return cls(
             codes, values, basis, line, min(curve, len(basis)), classes, column.is_discrete,
             is_nominal,
         )  # fmt: skip
+
+    def straightened(self) -> "Scale":
+        """The same scale of a number, without its curve."""
+        return replace(self, basis=self.basis[:1], curve=1)
 
     def encode(self, values: np.ndarray) -> np.ndarray:
         """The nearest code to each of these values, which are in the column's own units."""
@@ -105,8 +121,8 @@ class Scale:
         return np.pad(ramps - ramps[:, seen].mean(axis=1, keepdims=True), [(0, 0), (0, 1)])
 
 
-def scales_of(columns: Sequence[Column]) -> list[Scale]:
-    """Rank each number that is far from normal, unless it is straighter as it is.
+def needs_ranks(columns: Sequence[Column]) -> np.ndarray:
+    """Mark each number that is far from normal, unless it is straighter as it is.
 
     A sum of skewed noises is skewed too, and there ranks would bend relations that were lines.
     """
@@ -124,12 +140,17 @@ def scales_of(columns: Sequence[Column]) -> list[Scale]:
         observed = np.array([column.observed for column in columns], np.float32)
         overlap = np.maximum(observed @ observed.T, 1)
         flat = both.reshape(-1, both.shape[2])
-        # The χ² of each correlation, with whichever form of the other column suits it better.
-        gains = ((flat @ flat.T).reshape(2, len(columns), 2, -1) ** 2).max(axis=2) / overlap
-        is_clear = (gains.max(axis=0) > CLEAR) & ~np.eye(len(columns), dtype=bool)
-        as_it_is, by_ranks = (gains * is_clear).sum(axis=2)
-        is_ranked &= (as_it_is <= by_ranks) | (np.abs(both[0]).max(axis=1) > WILD)
-    return in_parallel(lambda j: Scale.of(columns[j], is_ranked[j]), range(len(columns)))
+        # The χ² of each correlation, by the form of the one column and the form of the other.
+        gains = (flat @ flat.T).reshape(2, len(columns), 2, -1).swapaxes(1, 2) ** 2 / overlap
+        is_clear = (gains.max(axis=(0, 1)) > CLEAR) & ~np.eye(len(columns), dtype=bool)
+        gains *= is_clear
+        as_it_is, by_ranks = gains.max(axis=1).sum(axis=2)
+        # A column that ranks hardly help follows the rest of its part of the table.
+        part = csgraph.connected_components(is_clear, directed=False)[1]
+        is_linear = np.bincount(part, (gains[0, 0] - gains[1, 1]).sum(axis=1))[part] > 0
+        is_straighter = as_it_is > by_ranks * np.where(is_linear, 1 - SLIGHT, 1)
+        is_ranked &= ~is_straighter | (np.abs(both[0]).max(axis=1) > WILD)
+    return is_ranked
 
 
 def curve_size(rows: int) -> int:
