@@ -1,6 +1,7 @@
 """What the observed cells say about a graph that was found on imputed tables."""
 
 import itertools
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -23,9 +24,9 @@ MOST_GAIN = 2.0
 class _Finding(NamedTuple):
     #: χ² on one degree of freedom: for the two lines, for x as a curve, and for y as a curve.
     statistics: np.ndarray
-    #: The partial correlation of the first features, and the largest one that any form has.
+    #: The partial correlation of the first features, and those of the best form's features.
     correlation: float
-    strength: float
+    of_best_form: np.ndarray
 
 
 class ObservedTest:
@@ -91,32 +92,33 @@ class ObservedTest:
         has_sign = not (scales[x].is_nominal or scales[y].is_nominal)
         sign = np.sign(found.correlation) * (has_sign and found.statistics[0] > statistic / 4)
         p = special.chdtrc(1, statistic)
-        return p, statistic, rows, rows, found.strength, sign
+        strength = min(np.linalg.svd(found.of_best_form, compute_uv=False)[0], 1.0)
+        return p, statistic, rows, rows, strength, sign
 
     def _find(self, x: int, y: int, given: Sequence[int], cells: Cells) -> _Finding:
         rows, ends = cells.count, (self.nodes.scales[x], self.nodes.scales[y])
-        matrix = design(flexible_terms(self.nodes, given, rows), cells)
-        own = [features(s.basis[: s.curve], cells[j]) for j, s in zip((x, y), ends, strict=True)]
-        left = residuals(cells.scaled(np.vstack(own)), cells.scaled(matrix))
-        a, b = (whitened(part, rows) for part in np.split(left, [ends[0].curve]))
-        correlations = (a @ b.T).astype(float) / rows
+        own = [Term.of(self.nodes.scales, j, s.curve) for j, s in zip((x, y), ends, strict=True)]
+        matrix = cells.scaled(design([*flexible_terms(self.nodes, given, rows), *own], cells))
+        used, split = len(matrix) - own[0].width - own[1].width, own[0].width
+        left = whitened(residuals(matrix[used:], matrix[:used]), rows, split)
+        a, b, powers = left[:split], left[split:], left * left
+        correlations = np.divide(a @ b.T, rows, dtype=float)
         squares = correlations * correlations
         # The sandwich variance, over that of normal residuals. It is large if few rows decide.
-        tails = (a * a) @ (b * b).T / rows / (1 + 2 * squares) - np.sqrt(8 / rows)
-        gains = -(rows - len(matrix)) * np.log1p(-squares.clip(max=SUREST)) / tails.clip(1)
+        tails = powers[:split] @ powers[split:].T / (rows + 2 * rows * squares) - (8 / rows) ** 0.5
+        gains = (used - rows) * np.log1p(-np.minimum(squares, SUREST)) / np.maximum(tails, 1)
         line_x, line_y = slice(ends[0].line), slice(ends[1].line)
         forms = [(line_x, line_y), (slice(None), line_y), (line_x, slice(None))]
         # A wide label's contrasts were chosen on these rows, so it pays for all its dummies. Those
         # that are left out are noise, of which the contrasts may have taken up to a half.
-        hidden = np.prod([len(s.basis) / s.line if s.is_nominal else 1 for s in ends])
+        hidden = math.prod(len(s.basis) / s.line for s in ends if s.is_nominal)
         sums, sizes = np.array([(gains[form].sum(), gains[form].size) for form in forms]).T
         if (sampling := cells.sampling) and sampling.design.is_clustered:
             sums /= [sampling.cluster_effect(a[of_x], b[of_y]) for of_x, of_y in forms]
             sums = _as_if_known(sums, sizes * max(sampling.design.degrees, 1))
-        statistics = on_one_degree(sums + sizes * (hidden - 1) / 2, sizes * hidden)
+        statistics = on_one_degree(sums + sizes * ((hidden - 1) / 2), sizes * hidden)
         statistics[1:] -= FOR_CURVES
-        strength = np.linalg.norm(correlations[forms[int(statistics.argmax())]], 2)
-        return _Finding(statistics, correlations[0, 0], min(float(strength), 1.0))
+        return _Finding(statistics, correlations[0, 0], correlations[forms[statistics.argmax()]])
 
 
 def _as_if_known(statistics: np.ndarray, degrees: np.ndarray) -> np.ndarray:
@@ -135,8 +137,9 @@ def flexible_terms(nodes: Nodes, given: Sequence[int], rows: int) -> list[Term]:
         )
     pairs = list(itertools.combinations(given, 2))
     room = min(rows / ROWS_PER_FEATURE, MOST_PRODUCTS) / max(len(pairs), 1)
-    if width := min(int(np.sqrt(room)), 3):
-        terms += [Term.of(scales, a, width).times(Term.of(scales, b, width)) for a, b in pairs]
+    if pairs and (width := min(int(room**0.5), 3)):
+        factors = {j: Term.of(scales, j, width) for j in given}
+        terms += [factors[a].times(factors[b]) for a, b in pairs]
     return terms
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from mgraph.families.nodes import Cells
 from mgraph.families.protocol import PER_PARAMETER, PROPOSALS, Family, Proposal, Pull
 from mgraph.families.terms import Predictor, design, features, ridged
+from mgraph.stats.lookup import add_up
 from mgraph.stats.noise import Noise
 from mgraph.table.scale import Scale
 
@@ -65,10 +66,10 @@ class Gaussian(Family):
                 bend += own @ own
             start += term.width
         left = self._points(cells) - self._mean(cells)[0]
-        left += self.predictor.effects[parent][0].take(cells[parent])
-        weight = np.float32(slope / (self.variance + 2 * bend)) * (
-            cells[self.child] != self.scale.closed
-        )
+        add_up(self.predictor.effects[parent], cells[parent], left[None])
+        weight: np.ndarray | float = float(slope / (self.variance + 2 * bend))
+        if (applies := cells.applies(self.child, self.scale)) is not None:
+            weight = np.float32(weight) * applies
         return Pull(float(slope) * weight, left * weight, not (bend or self.noise))
 
     def propose(
@@ -88,18 +89,22 @@ class Gaussian(Family):
                 others.append(child)
         noise = rng.standard_normal((PROPOSALS if others else 1, cells.count), np.float32)
         drawn, grid = shift / precision + noise * precision**-0.5, self.scale.basis[0]
-        places = (drawn - float(grid[0])) / float(grid[1] - grid[0]) + 0.5
-        codes = places.clip(0, self.scale.closed - 1).astype(int)
+        step = float(grid[1] - grid[0])
+        places = drawn * (1 / step) + (0.5 - float(grid[0]) / step)
         # A proposal beyond the grid is refused, or such proposals would pile up at its ends.
-        is_inside = (places >= 0) & (places < self.scale.closed)
+        is_outside = (places < 0) | (places >= self.scale.closed)
+        codes = np.empty((1 + len(places), cells.count), int)
+        codes[:] = cells[self.child]
+        np.copyto(codes[1:], places, "unsafe", ~is_outside)
         if not others:
-            return Proposal(np.where(is_inside, codes, cells[self.child]), 0.0, others)
-        codes = np.vstack([cells[self.child], codes])
-        # A guide was only an approximation, so its child's true likelihood takes its place.
-        points = grid.astype(np.float32).take(codes)
-        undone = sum(points * (pull.precision / 2 * points - pull.shift) for pull in guides)
-        refused = np.pad(np.where(is_inside, np.float32(0), np.float32(-np.inf)), [(1, 0), (0, 0)])
-        return Proposal(codes, undone + refused, others)
+            return Proposal(codes[1:], 0.0, others)
+        weights = np.zeros(codes.shape, np.float32)
+        weights[1:][is_outside] = -np.inf
+        if guides:  # A guide was an approximation, so its child's true likelihood takes its place.
+            points = features(self.scale.basis[:1], codes)[0]
+            precision, shift = sum(g.precision for g in guides), sum(g.shift for g in guides)
+            weights += points * (precision / 2 * points - shift)
+        return Proposal(codes, weights, others)
 
     def _mean(self, cells: Cells) -> np.ndarray:
         """Candidates by rows."""
@@ -109,5 +114,4 @@ class Gaussian(Family):
         return mean + self.intercepts.take(cells.sampling.design.clusters)
 
     def _points(self, cells: Cells) -> np.ndarray:
-        codes = cells[self.child]
-        return features(self.scale.basis[:1], codes.ravel()).reshape(codes.shape)
+        return features(self.scale.basis[:1], cells[self.child])[0]

@@ -126,4 +126,5 @@ class Logit(Family):
 def _log_chance(odds: np.ndarray, own: np.ndarray) -> np.ndarray:
     """The log of the chance of each row's own class. The classes run along the first axis."""
     odds = odds - odds.max(axis=0)
-    return odds[own, ..., np.arange(len(own))].T - np.log(np.exp(odds).sum(axis=0))
+    places = np.arange(odds[0].size).reshape(odds.shape[1:])
+    return odds.take(places + own * places.size) - np.log(np.exp(odds).sum(axis=0))

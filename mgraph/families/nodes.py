@@ -47,6 +47,11 @@ class Cells(dict[int, np.ndarray]):
         """These features by rows, in the form on which to do least squares."""
         return self.sampling.scaled(features) if self.sampling else features
 
+    def applies(self, column: int, scale: Scale) -> np.ndarray | None:
+        """The rows in which a column is not behind its gate, or None if that is all of them."""
+        codes = self[column]
+        return codes != scale.closed if codes.max() == scale.closed else None
+
     def __missing__(self, column: int) -> np.ndarray:
         codes = self._codes[column]
         self[column] = codes if self._rows is None else codes.take(self._rows)

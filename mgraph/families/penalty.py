@@ -45,11 +45,16 @@ def edge_penalty(nodes: Nodes, edges: float = math.inf) -> float:
 
 def on_one_degree(statistic: np.ndarray, degrees: np.ndarray) -> np.ndarray:
     """The χ² on one degree of freedom that has the same p-value."""
-    statistic = np.maximum(statistic, 1e-9)
+    same = np.array(np.maximum(statistic, 1e-9), float)
+    if not (has_more := degrees != 1).any():
+        return same
+    has_more = has_more & np.ones(same.shape, bool)
+    statistic, degrees = same[has_more], (degrees * has_more)[has_more]
     tail = special.chdtrc(degrees, statistic)
     # Where the tail has no digits left, its leading terms give the answer.
     far = statistic - (degrees - 1) * (np.log(statistic / degrees) + 1)
-    return np.where(tail > 1e-200, special.ndtri(np.maximum(tail, 1e-200) / 2) ** 2, far)
+    same[has_more] = np.where(tail > 1e-200, special.ndtri(np.maximum(tail, 1e-200) / 2) ** 2, far)
+    return same
 
 
 def best_evidence(nodes: Nodes, of_lines: np.ndarray, of_curves: np.ndarray) -> np.ndarray:

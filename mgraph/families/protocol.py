@@ -71,10 +71,11 @@ class Family(Protocol):
 
 def pick(log_weights: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """For each row, draw the number of one candidate."""
-    cumulative = np.exp(log_weights - log_weights.max(axis=0))
+    cumulative = np.exp(log_weights - log_weights.max(axis=0), dtype=np.float32)
     for candidate in range(1, len(cumulative)):
         cumulative[candidate] += cumulative[candidate - 1]
-    return (cumulative[:-1] < rng.random(cumulative.shape[1]) * cumulative[-1]).sum(axis=0)
+    threshold = rng.random(cumulative.shape[1], np.float32) * cumulative[-1]
+    return (cumulative[:-1] < threshold).sum(axis=0)
 
 
 def every_level(log_chances: np.ndarray, children: Sequence[Family]) -> Proposal:

@@ -40,9 +40,12 @@ class Term:
 
 
 def features(basis: np.ndarray, codes: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
-    """Features by rows."""
-    out = np.empty((len(basis), len(codes)), np.float32) if out is None else out
-    look_up(basis, codes, out)
+    """Features by rows, or by candidates by rows if `codes` has candidates."""
+    out = np.empty((len(basis), *codes.shape), np.float32) if out is None else out
+    if codes.ndim == 1:
+        look_up(basis, codes, out)
+    else:
+        look_up(basis, codes.ravel(), out.reshape(len(basis), -1))
     return out
 
 
@@ -64,9 +67,11 @@ def design(terms: Sequence[Term], cells: Cells) -> np.ndarray:
 
 def ridged(products: np.ndarray, prior: float = 0.0) -> np.ndarray:
     """The products of a design's features, with `prior` imaginary rows that shrink the slopes."""
-    ridge = prior + RIDGE * np.maximum(products.diagonal(), products[0, 0], dtype=float)
-    ridge[0] = 1e-12
-    return products + np.diag(ridge)
+    products = products.astype(float, order="C")
+    diagonal = products.reshape(-1)[:: len(products) + 1]
+    diagonal[1:] += prior + RIDGE * np.maximum(diagonal[1:], diagonal[0])
+    diagonal[0] += 1e-12
+    return products
 
 
 def residuals(responses: np.ndarray, matrix: np.ndarray) -> np.ndarray:
@@ -75,10 +80,15 @@ def residuals(responses: np.ndarray, matrix: np.ndarray) -> np.ndarray:
     return responses - np.dot(slopes.T.astype(np.float32), matrix)
 
 
-def whitened(responses: np.ndarray, rows: int) -> np.ndarray:
-    """Responses of mean 0, made uncorrelated and of variance 1. The first stays first."""
-    covariance = (responses @ responses.T).astype(float) / rows
-    covariance += np.diag(1e-3 * covariance.diagonal() + 1e-7)
+def whitened(responses: np.ndarray, rows: int, split: int = 0) -> np.ndarray:
+    """Responses of mean 0, made uncorrelated and of variance 1. The first stays first.
+
+    Those before `split` are whitened apart from the rest.
+    """
+    covariance = np.divide(responses @ responses.T, rows, dtype=float)
+    covariance[split:, :split] = 0
+    diagonal = covariance.reshape(-1)[:: len(covariance) + 1]
+    diagonal += 1e-3 * diagonal + 1e-7
     return np.dot(np.linalg.inv(np.linalg.cholesky(covariance)).astype(np.float32), responses)
 
 
@@ -137,27 +147,36 @@ class Predictor:
         self.intercept, start = slopes[:, :1].astype(np.float32), 1
         #: For each parent, its effect on each predictor, by code.
         self.effects: dict[int, np.ndarray] = {}
+        #: For each product, its slopes by predictor and by the features of its two parents.
         self.products: list[tuple[Term, np.ndarray]] = []
         for term in terms:
             own, start = slopes[:, start : start + term.width], start + term.width
             if len(term.parents) == 1:
-                self.effects[term.parents[0]] = np.dot(own, term.bases[0]).astype(np.float32)
+                self.effects[term.parents[0]] = np.dot(own, term.bases[0])
             else:
-                own = own.reshape(len(own), len(term.bases[0]), -1)
-                self.products.append((term, own @ term.bases[1]))
+                own = own.reshape(len(own), len(term.bases[0]), -1).astype(np.float32)
+                self.products.append((term, own))
 
     def __call__(self, cells: Cells) -> np.ndarray:
         """Predictors by candidates by rows."""
-        total = np.repeat(self.intercept, cells.count, axis=1)
-        varying: np.ndarray | float = 0.0
+        total = np.empty((len(self.intercept), cells.count), np.float32)
+        total[:], varying = self.intercept, []
         for parent, effect in self.effects.items():
-            if cells[parent].ndim == 1:
-                add_up(effect, cells[parent], total)
+            if (codes := cells[parent]).ndim == 1:
+                add_up(effect, codes, total)
             else:
-                varying = effect.take(cells[parent], axis=1)
-        whole = total[:, None] + varying
-        for term, effect in self.products:
-            a, b = term.parents
-            first = term.bases[0].take(np.atleast_2d(cells[a]), axis=1)
-            whole += (first * effect.take(np.atleast_2d(cells[b]), axis=2)).sum(axis=1)
-        return whole
+                varying.append(features(effect, codes))
+        for term, slopes in self.products:
+            # The parent with candidates, if there is one, comes second.
+            step = -1 if cells[term.parents[0]].ndim > 1 else 1
+            one, other = (
+                features(b, cells[j])
+                for j, b in zip(term.parents[::step], term.bases[::step], strict=True)
+            )
+            slopes = (slopes.swapaxes(1, 2) if step == 1 else slopes).reshape(-1, len(one))
+            by_row = np.dot(slopes, one).reshape(len(total), len(other), -1)
+            if other.ndim == 2:
+                total += np.einsum("pfr,fr->pr", by_row, other)
+            else:
+                varying.append(np.einsum("pfr,fcr->pcr", by_row, other))
+        return sum(varying, total[:, None])

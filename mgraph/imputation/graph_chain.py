@@ -95,14 +95,17 @@ class GraphChain:
         cells = Cells(self.codes, rows, self.nodes.sampling)
         candidates, weights, children = family.propose(cells, children, self.rng)
         if len(candidates) == 1:
-            self.codes[family.child, rows] = candidates[0]
+            self.codes[family.child][rows] = candidates[0]
             return
         cells[family.child] = candidates
         for child in children:
-            applies = cells[child.child] != child.scale.closed
-            weights = weights + child.log_likelihood(cells) * applies
-        chosen = pick(np.broadcast_to(weights, candidates.shape), self.rng)
-        self.codes[family.child, rows] = candidates[chosen, np.arange(len(rows))]
+            likelihood, applies = (
+                child.log_likelihood(cells),
+                cells.applies(child.child, child.scale),
+            )
+            weights = weights + (likelihood if applies is None else likelihood * applies)
+        chosen = pick(np.asarray(weights), self.rng) * len(rows) + np.arange(len(rows))
+        self.codes[family.child][rows] = candidates.take(chosen)
 
 
 def _children(families: Iterable[Family]) -> defaultdict[int, list[Family]]:

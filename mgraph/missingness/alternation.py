@@ -33,7 +33,8 @@ NEARBY, ELSEWHERE = 4.0, 10.0
 """The χ² at which a further pair enters the model, with a common neighbour and without one."""
 CHAINED_SWEEPS = 2, 4
 BURN_IN, KEPT_SWEEPS = 5, 15
-MOST_DRAFTS = 5
+MOST_DRAFTS, DRAFTS_WORK = 5, 10**7
+"""After two drafts, another is made only while drafts times edges times rows stay within this."""
 ROWS_PER_STRATUM = 20
 FEW_MISSING = 0.03
 """If no column lacks more than this share, a graph would add nothing to chained equations."""
@@ -61,7 +62,10 @@ def alternate(
             if should_hurry():
                 break
             last, draft = draft, learner.draft(draws, draft)
-            is_last = number == MOST_DRAFTS or (number > 1 and draft.agrees_with(last))
+            is_costly = (number + 1) * draft.arrows.sum() * nodes.rows > DRAFTS_WORK
+            is_last = number == MOST_DRAFTS or (
+                number > 1 and (is_costly or draft.agrees_with(last))
+            )
             count, thin = (m, max(1, KEPT_SWEEPS // m)) if is_last else (2, 2)
             step = partial(chain.sweep, _families(learner, draft, chain.table()))
             draws = _tables(chain, step, BURN_IN, count, thin)

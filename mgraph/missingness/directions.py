@@ -32,7 +32,9 @@ def best_fitting(learner: Learner, draft: Learned, codes: np.ndarray) -> np.ndar
                 + _noise_gain(nodes, effect, [cause, *given], cells)
                 for cause, effect in ((a, b), (b, a))
             )
-            penalties[b, a], penalties[a, b] = np.maximum([backward - forward, forward - backward], 0)
+            penalties[b, a], penalties[a, b] = np.maximum(
+                [backward - forward, forward - backward], 0
+            )
     score = draft.score._replace(responses=nodes.lines, penalties=np.ascontiguousarray(penalties))
     boss = Boss(score, learner.constraints, marks)
     place = np.argsort(boss.search(learner.order_of(draft.arrows), 3, learner.seed, 1.0).order)
