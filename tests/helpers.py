@@ -9,8 +9,8 @@ import pandas as pd
 import mgraph
 from mgraph.families.nodes import Nodes
 from mgraph.families.penalty import gaussian_score, multinomial_score
-from mgraph.table.intake import take_in
 from mgraph.families.scaling import scales_of
+from mgraph.table.intake import take_in
 
 STRATEGIES = ["listwise", "testwise", "permc", "drw", "mvpc", "impute"]
 

@@ -102,8 +102,8 @@ class Gaussian(Family):
         weights[1:][is_outside] = -np.inf
         if guides:  # A guide was an approximation, so its child's true likelihood takes its place.
             points = features(self.scale.basis[:1], codes)[0]
-            precision, shift = sum(g.precision for g in guides), sum(g.shift for g in guides)
-            weights += points * (precision / 2 * points - shift)
+            for guide in guides:
+                weights += points * (guide.precision / 2 * points - guide.shift)
         return Proposal(codes, weights, others)
 
     def _mean(self, cells: Cells) -> np.ndarray:

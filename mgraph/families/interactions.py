@@ -29,12 +29,9 @@ def collider_bonuses(
 ) -> Bonuses:
     """Judge the unshielded triples of a DAG, starting with those of the least connected columns."""
     joined = arrows | arrows.T
-    # An interaction makes the spread of c follow a and b, which would have given c a curve.
-    is_straight = [len(scale.basis) == 1 and not scale.is_discrete for scale in nodes.scales]
     every = (
         (c, a, b)
         for c in np.argsort(joined.sum(axis=0), kind="stable").tolist()
-        if not is_straight[c]
         for a, b in itertools.combinations(np.flatnonzero(joined[c]).tolist(), 2)
         if not joined[a, b]
     )

@@ -143,14 +143,15 @@ class Learner:
             )
             return boss.search(self.order_of(start), restarts, self.seed, seconds, converges=True)
 
-        found, margins = search(score, constraints, rough.arrows), judged.penalty / information
+        found = search(score, constraints, rough.arrows)
+        margin = judged.penalty / information.max(where=self.allowed, initial=1e-3)
         arrows = self._pruned(found.arrows, test, judged.penalty, nothing)
-        doubtful = doubtful_arrows(score, constraints, found, margins)
+        doubtful = doubtful_arrows(score, constraints, found, margin)
         is_tabular = np.zeros(len(nodes), bool)
         if tables := self._by_tables(draws, arrows, judged.penalty, information, search):
             is_tabular = tables.is_tabular
             arrows = np.where(is_tabular, tables.found.arrows, arrows)
-            in_doubt = doubtful_arrows(tables.score, tables.constraints, tables.found, margins)
+            in_doubt = doubtful_arrows(tables.score, tables.constraints, tables.found, margin)
             doubtful = np.where(is_tabular, in_doubt, doubtful)
         return Learned(arrows, is_tabular, relevance, doubtful, draft.is_sure, score)
 

@@ -61,7 +61,7 @@ def straightened(learner: Learner, draws: Sequence[np.ndarray]) -> Learner:
         return bool(_evidence(own[1:], own[:1])[0] > CLEAR)
 
     for a, b in np.argwhere(suspected & (~may_cause.T | open_edges)).tolist():
-        # An edge with no direction need only be straight one way. In a triangle it may hide a curve.
+        # An edge with no direction need only be straight one way, unless it is in a triangle.
         is_excused = open_edges[a, b] and not (is_in_triangle[a, b] or is_shown(b, a))
         if offered[a] and not is_excused and is_shown(a, b):
             offered &= part != part[a]

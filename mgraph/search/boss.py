@@ -74,7 +74,7 @@ class Boss:
             return first if should_hurry() else self.climb(self._start(rng), rng)
 
         for number in range(0, restarts, BATCH):
-            if should_hurry() or (number and climbs[-1].score > climbs[0].score - TIE):
+            if should_hurry():
                 break
             batch = in_parallel(climb, range(number, min(number + BATCH, restarts)))
             climbs = _best_first([*climbs, *batch])[:DEFAULT_RESTARTS]

@@ -14,9 +14,9 @@ SECONDS = 5.0
 
 
 def doubtful_arrows(
-    score: Score, constraints: Constraints, found: Ordering, margins: np.ndarray
+    score: Score, constraints: Constraints, found: Ordering, margin: float
 ) -> np.ndarray:
-    """Mark each arrow that is reversed in a rival, which scores within that arrow's margin.
+    """Mark each arrow that is reversed in a rival, which scores within the margin.
 
     A rival joins no further pair. With one more edge any collider could be shielded and turned,
     at the cost of just that edge's penalty, and no arrow would ever be left.
@@ -35,9 +35,8 @@ def doubtful_arrows(
             if should_hurry():
                 return
             rival = boss.reversing(found, a, b, moves_a, np.random.default_rng(arrow), is_thorough)
-            if rival is not None:
-                reversed_ = rival.arrows.T & (found.score - rival.score < margins)
-                doubtful[reversed_] = True
+            if rival is not None and found.score - rival.score < margin:
+                doubtful[rival.arrows.T] = True
 
     in_parallel(challenge, np.argwhere(marks & ~marks.T).tolist())
     return doubtful & marks & ~marks.T

@@ -67,7 +67,7 @@ def test_the_doubtful_arrows_are_those_that_a_close_orientation_reverses():
         expected = np.zeros((5, 5), bool)
         for rival in orientations(marks | marks.T):
             expected |= rival.T & (total(score, rival) > found.score - 12)
-        doubtful = doubtful_arrows(score, no_knowledge(5), found, np.full((5, 5), 12.0))
+        doubtful = doubtful_arrows(score, no_knowledge(5), found, 12.0)
         expected &= ~marks.T
         hits, misses = hits + (doubtful & expected).sum(), misses + (expected > doubtful).sum()
         extras += (doubtful > expected).sum()  # A rival may also drop an edge.
