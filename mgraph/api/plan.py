@@ -206,7 +206,7 @@ def _suits_imputing(table: Table) -> bool:
 
 
 def _imputation_work(table: Table) -> float:
-    width = len(table.features)
+    width = int(table.feature_starts[-1])
     if table.is_discrete[table.incomplete].any():  # A regression for each incomplete column.
         return len(table.incomplete) * table.rows * width * (width + 40) / 2
     holes = (~table.masks).T.astype(np.float32) @ np.bincount(table.mask_of).astype(np.float32)

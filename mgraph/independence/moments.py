@@ -74,7 +74,11 @@ def for_each_chunk(
         hashes = fingerprints(table.mask_bits, masks, samples.factors)
         order = np.argsort(hashes, kind="stable")
         work += len(_run_bounds(hashes[order])) * table.rows * width // 2
-    values, products = table.features, table.weighted_products
+    values, products = table.features, np.empty((0, 0))
+    # A few questions are not worth the products of all the table's features.
+    is_worth = table.has_products or 2 * count * width**2 > len(values) ** 2
+    if keeps_all or (is_worth and not samples.is_weighted):
+        products = table.weighted_products
 
     def run(part: slice) -> None:
         chunk = order[part]
@@ -84,7 +88,7 @@ def for_each_chunk(
             if design:
                 moments.rows[:], moments.size[:] = table.rows, table.rows / design.kish
         elif by_pairs:
-            from_pairs(table.pair_moments, features[part], moments)
+            from_pairs(table.pair_moments, table.feature_owner.take(features[part]), moments)
         else:
             from_rows(values, products, table.mask_bits, masks[chunk], samples.weights,
                        samples.factors[chunk], _run_bounds(hashes[chunk]), features[chunk],

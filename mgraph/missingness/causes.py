@@ -10,7 +10,7 @@ import numpy as np
 from mgraph._runtime.errors import Name
 from mgraph.graph.missingness_graph import Indicator, MGraph
 from mgraph.independence.protocol import BaseTest
-from mgraph.independence.questions import Ask
+from mgraph.independence.questions import Ask, untestable
 from mgraph.independence.registry import AUTO
 from mgraph.missingness.strategies.deletion import testwise, unless_determined
 from mgraph.missingness.suppressed import with_suppressed
@@ -28,6 +28,8 @@ MIN_CELLS = 10
 MAX_SETS = 50
 """The most conditioning sets that are tried for each candidate cause and each size."""
 KNOTS = 10
+SPLINE_CELLS = 10**7
+"""Questions are asked in parts if their columns' splines would have more cells than this."""
 MOST_ROWS = 0.8
 """Rows that make up less than this share of a column's rows count as a subgroup."""
 
@@ -81,7 +83,7 @@ def follow_ups(table: Table, gates: dict[int, list[Gate]]) -> list[Name]:
 
 def _is_subgroup(rows: np.ndarray, table: Table) -> np.ndarray:
     """For each column, whether `rows` are only a subgroup of the rows that hold it."""
-    share = table.masks[:, rows].sum(axis=1) / table.masks.sum(axis=1).clip(1)
+    share = table.rows_in_masks(rows) / table.overlap_of_masks.diagonal().clip(1)
     return share[table.mask_of] < MOST_ROWS
 
 
@@ -103,11 +105,13 @@ def find_causes(
     for mask, gates in gates_by_mask.items():
         observed = table.masks[mask]
         applies = open_rows(table, gates)
-        searched = min(observed.sum(), (applies & ~observed).sum()) >= MIN_CELLS
+        cells = np.count_nonzero(observed), np.count_nonzero(applies & ~observed)
+        searched = bool(min(cells) >= MIN_CELLS)
         mechanisms[mask] = Mechanism(gates, applies, searched)
         if searched:
             name = Indicator(table.names[np.argmax(table.mask_of == mask)])
-            indicators[mask] = Column(name, "binary", np.where(applies, ~observed, np.nan)[rows])
+            is_missing = np.where(applies[rows], ~observed[rows], np.nan)
+            indicators[mask] = Column(name, "binary", is_missing)
 
     extended = table
     if indicators:
@@ -181,9 +185,18 @@ def _given_splines(table: Table, involved: np.ndarray) -> Ask:
     they pass for causes too. Splines are slow, so only the few candidates that remain get them.
     """
     columns = [table.columns[index] for index in involved]
-    ask = testwise(Table([*columns, *map(as_spline, columns)], table.design), AUTO)
+    extended = Table([*columns, *map(as_spline, columns)], table.design)
+    ask = testwise(extended, AUTO)
 
     def ask_again(questions: np.ndarray) -> np.ndarray:
+        indicators = np.unique(questions[:, 0])
+        if int(extended.feature_starts[-1]) * table.rows > SPLINE_CELLS and len(indicators) > 1:
+            answers = untestable(len(questions))
+            is_early = questions[:, 0] < indicators[len(indicators) // 2]
+            for half in (is_early, ~is_early):
+                asked = questions[half]
+                answers[half] = _given_splines(table, np.unique(asked[asked >= 0]))(asked)
+            return answers
         places = np.searchsorted(involved, questions).astype(np.int32)
         places[:, 2:] += len(columns)
         return ask(np.where(questions < 0, questions, places))
@@ -201,4 +214,5 @@ def as_spline(column: Column) -> Column:
 def _with_hinges(column: Column, out: np.ndarray) -> None:
     knots = np.linspace(0, 1, KNOTS, endpoint=False)[:, None]
     column.encode(column.values, out[:1])
-    np.multiply(np.maximum(column.quantiles - knots, 0), column.observed, out=out[1:])
+    np.subtract((column.quantiles * column.observed).astype(float), knots, out=out[1:])
+    np.maximum(out[1:], 0.0, out=out[1:])

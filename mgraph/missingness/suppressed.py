@@ -117,8 +117,8 @@ def _screen(
 
 def _correlations(table: Table) -> np.ndarray:
     """The correlation of each two columns' first features, on the rows that hold both."""
-    moments, first = table.pair_moments, table.feature_starts[:-1]
-    mean, variance = (one[first][:, table.mask_of] for one in (moments.mean, moments.variance))
-    covariance = moments.products[first][:, first] / table.overlap.clip(1) - mean * mean.T
+    moments = table.pair_moments
+    mean, variance = (one[:, table.mask_of] for one in (moments.mean, moments.variance))
+    covariance = moments.products / table.overlap.clip(1) - mean * mean.T
     scale = np.sqrt(variance * variance.T)
     return covariance / np.where(scale > 0, scale, np.inf)

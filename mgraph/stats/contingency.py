@@ -61,7 +61,12 @@ def count_statistics(
                 cells *= levels[column]
         if not is_testable:
             continue
-        cell_keys = renumber(keys) if cells > most_cells else np.arange(cells)
+        if cells > most_cells:
+            cell_keys = renumber(keys)
+        else:
+            cell_keys = np.empty(cells, np.int64)
+            for cell in range(cells):
+                cell_keys[cell] = cell
 
         mass = np.zeros(len(cell_keys))
         squares = mass
@@ -71,7 +76,7 @@ def count_statistics(
             for start in range(0, len(keys), kept):
                 for i in range(kept):
                     mass[keys[start + i]] += row_weights[i]
-                    squares[keys[start + i]] += row_weights[i] ** 2
+                    squares[keys[start + i]] += row_weights[i] * row_weights[i]
         else:
             tally(keys, mass)
         x_levels, y_levels = levels[question[0]], levels[question[1]]

@@ -42,10 +42,10 @@ def tally(keys: np.ndarray, mass: np.ndarray) -> None:
 @inner
 def renumber(keys: np.ndarray) -> np.ndarray:
     """Replace each key by its position among the distinct keys, and return those, ascending."""
-    order, spare = np.arange(len(keys)), np.empty(len(keys), np.int64)
+    order, spare = np.empty(len(keys), np.int64), np.empty(len(keys), np.int64)
     largest, shift = 0, 0
-    for key in keys:
-        largest = max(largest, key)
+    for place in range(len(keys)):
+        order[place], largest = place, max(largest, keys[place])
     while shift < 63 and largest >> shift:  # A radix sort: linear in the rows.
         starts = np.zeros(2049, np.int64)
         for key in keys:

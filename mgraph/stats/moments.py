@@ -29,25 +29,15 @@ class Moments(NamedTuple):
 
 
 class PairMoments(NamedTuple):
-    """All that is needed for the moments of two features, on the rows that hold both."""
+    """All that is needed for the moments of two columns, on the rows that hold both."""
 
     products: np.ndarray
-    #: Each feature's mask, and the rows that each two masks share.
+    #: Each column's mask, and the rows that each two masks share.
     mask_of: np.ndarray
     rows: np.ndarray
-    #: Each feature's mean and variance on each mask's rows. A constant has a variance of 0.
+    #: Each column's mean and variance on each mask's rows. A constant has a variance of 0.
     mean: np.ndarray
     variance: np.ndarray
-
-
-@leaf
-def moments_of_pair(moments: PairMoments, a: int, b: int) -> tuple[float, float, float, float]:
-    """The rows, the two variances and the covariance."""
-    mask_a, mask_b = moments.mask_of[a], moments.mask_of[b]
-    rows = moments.rows[mask_a, mask_b]
-    shared = moments.products[a, b] / max(rows, 1.0)
-    shared -= moments.mean[a, mask_b] * moments.mean[b, mask_a]
-    return rows, moments.variance[a, mask_b], moments.variance[b, mask_a], shared
 
 
 @leaf
@@ -74,15 +64,17 @@ def from_totals(products: np.ndarray, features: np.ndarray, moments: Moments) ->
 
 
 @kernel
-def from_pairs(pairs: PairMoments, features: np.ndarray, moments: Moments) -> None:
-    """Fill in `moments` for two features each, on all the rows that hold both."""
-    for question in range(len(features)):
-        rows, of_a, of_b, shared = moments_of_pair(
-            pairs, features[question, 0], features[question, 1]
-        )
-        moments.rows[question] = moments.size[question] = rows
-        moments.covariance[question, 0, 0], moments.covariance[question, 1, 1] = of_a, of_b
-        moments.covariance[question, 0, 1] = moments.covariance[question, 1, 0] = shared
+def from_pairs(pairs: PairMoments, columns: np.ndarray, moments: Moments) -> None:
+    """Fill in `moments` for two columns each, on all the rows that hold both."""
+    for question in range(len(columns)):
+        a, b = columns[question, 0], columns[question, 1]
+        mask_a, mask_b = pairs.mask_of[a], pairs.mask_of[b]
+        moments.rows[question] = moments.size[question] = rows = pairs.rows[mask_a, mask_b]
+        shared = pairs.products[a, b] / max(rows, 1.0)
+        shared -= pairs.mean[a, mask_b] * pairs.mean[b, mask_a]
+        covariance = moments.covariance[question]
+        covariance[0, 0], covariance[1, 1] = pairs.variance[a, mask_b], pairs.variance[b, mask_a]
+        covariance[0, 1] = covariance[1, 0] = shared
 
 
 @kernel
@@ -97,7 +89,10 @@ def from_rows(
     features: np.ndarray,
     moments: Moments,
 ) -> None:
-    """Fill in `moments` by a pass over the rows. `groups` bounds the questions that share rows."""
+    """Fill in `moments` by a pass over the rows. `groups` bounds the questions that share rows.
+
+    Unless `products` is empty, the dropped rows are taken from it wherever they are the fewer.
+    """
     total_rows, width = values.shape[1], features.shape[1]
     bits, rows = np.empty(mask_bits.shape[1], np.uint64), np.empty(total_rows, np.uint32)
     row_weights = np.empty(total_rows if factors.shape[1] else 0)
@@ -120,33 +115,36 @@ def from_rows(
                 for j in range(width):
                     wanted[a, slot[features[question, j]]] = True
 
+        sums, block = np.empty((count, count)), np.empty((count, BLOCK))
         intersect(mask_bits, masks[first], bits)
         kept = count_rows(bits)
-        sums, block = np.empty((count, count)), np.empty((count, BLOCK))
-        direct = 2 * kept < total_rows or len(row_weights) > 0
-        if not direct:
-            for word in range(len(bits)):
-                bits[word] ^= mask_bits[0, word]
-            dropped = rows[: list_rows(bits, rows)]
-            _sum_products(values, used, dropped, row_weights, wanted, block, sums)
-            for a in range(count):
+        subtracts = 2 * kept >= total_rows and len(products) > 0 and len(row_weights) == 0
+        squared_weights = float(kept)
+        for _ in range(2):
+            if subtracts:
+                for word in range(len(bits)):
+                    bits[word] ^= mask_bits[0, word]
+            listed = rows[: list_rows(bits, rows)]
+            if len(row_weights):
+                weigh(weights, factors[first], listed, row_weights)
+                squared_weights = 0.0
+                for index in range(kept):
+                    squared_weights += row_weights[index] * row_weights[index]
+            _sum_products(values, used, listed, row_weights, wanted, block, sums)
+            is_precise = True
+            for a in range(count if subtracts else 0):
                 for b in range(a + 1):
                     sums[a, b] = products[used[a], used[b]] - sums[a, b]
                 # Subtraction loses digits if the dropped rows held nearly all of the spread.
-                direct |= sums[a, a] < 1e-3 * products[used[a], used[a]]
-        squared_weights = float(kept)
-        if direct:
+                is_precise &= not sums[a, a] < 1e-3 * products[used[a], used[a]]
+            if is_precise:
+                break
+            subtracts = False
             intersect(mask_bits, masks[first], bits)
-            list_rows(bits, rows)
-            if len(row_weights):
-                weigh(weights, factors[first], rows[:kept], row_weights)
-                squared_weights = 0.0
-                for index in range(kept):
-                    squared_weights += row_weights[index] ** 2
-            _sum_products(values, used, rows[:kept], row_weights, wanted, block, sums)
 
         for question in range(first, stop if sums[0, 0] > 0 else first):
-            moments.rows[question], moments.size[question] = kept, sums[0, 0] ** 2 / squared_weights
+            moments.rows[question] = kept
+            moments.size[question] = sums[0, 0] * sums[0, 0] / squared_weights
             for i in range(width):
                 places[i] = slot[features[question, i]]
             _centre(sums, places, moments, question)
@@ -178,9 +176,20 @@ def _sum_products(
             for i in range(length):
                 block[a, i] = source[part[i]] * block[0, i]
         for a in range(len(sums)):
-            for b in range(a + 1):
-                if wanted[a, b]:
-                    product = 0.0
-                    for i in range(length):
-                        product += block[a, i] * block[b, i]
-                    sums[a, b] += product
+            b = 0
+            while b <= a:
+                if not wanted[a, b]:
+                    b += 1
+                    continue
+                # Three products take little longer than one, since they share their loads.
+                c, d = min(b + 1, a), min(b + 2, a)
+                with_b = with_c = with_d = 0.0
+                for i in range(length):
+                    own = block[a, i]
+                    with_b += own * block[b, i]
+                    with_c += own * block[c, i]
+                    with_d += own * block[d, i]
+                sums[a, b] += with_b
+                sums[a, c] += with_c if c > b else 0.0
+                sums[a, d] += with_d if d > c else 0.0
+                b += 3

@@ -8,6 +8,7 @@ import numpy as np
 
 from mgraph._runtime.kernels import kernel
 from mgraph._runtime.threads import cached
+from mgraph.stats.sorting import largest_key, stable_order
 from mgraph.table.profile import Profile
 
 KINDS = ("continuous", "binary", "ordinal", "nominal")
@@ -82,24 +83,43 @@ class Column:
     def observed(self) -> np.ndarray:
         return ~np.isnan(self.values)
 
-    @cached
+    @property
     def order(self) -> np.ndarray:
         """The observed rows, from the smallest value to the largest."""
-        rows = np.flatnonzero(self.observed)
-        values, profile = self.values[rows], self.profile
-        if profile.is_whole and profile.high - profile.low < 2**16:  # A radix sort is far quicker.
-            ranks = np.argsort((values - profile.low).astype(np.uint16), kind="stable")
-        else:
-            ranks = np.argsort(values)
-        return rows[ranks].astype(np.int32)
+        return self._sorted[0]
 
-    @cached
+    @property
     def _starts_level(self) -> np.ndarray:
         """For each row of `order`, whether its value is a new one."""
-        ascending = self.values[self.order]
-        return np.concatenate(
-            [np.ones(min(len(ascending), 1), bool), ascending[1:] != ascending[:-1]]
-        )
+        return self._sorted[1]
+
+    @cached
+    def _sorted(self) -> tuple[np.ndarray, np.ndarray]:
+        rows = np.flatnonzero(self.observed)
+        values, low, span = self.values.take(rows), self.profile.low, self.span
+        largest = largest_key(len(rows))
+        if self.profile.is_whole and 0 <= span < largest:
+            ranks = stable_order(values - low, int(span))
+        elif 1e-290 < span < np.inf:
+            ranks = stable_order((values - low) * (largest / span), largest)
+        else:
+            ranks = np.arange(len(rows))
+        ascending = values.take(ranks)
+        if (ascending[1:] < ascending[:-1]).any():  # Two values were too close for their keys.
+            ranks = ranks.take(np.argsort(ascending, kind="stable"))
+            ascending = values.take(ranks)
+        is_new = np.ones(len(rows), bool)
+        np.not_equal(ascending[1:], ascending[:-1], out=is_new[1:])
+        return rows.take(ranks).astype(np.int32), is_new
+
+    @property
+    def span(self) -> float:
+        return self.profile.high - self.profile.low
+
+    @property
+    def level_starts(self) -> np.ndarray:
+        """The rows of level k are `order[level_starts[k]:level_starts[k + 1]]`."""
+        return np.append(np.flatnonzero(self._starts_level), self.count)
 
     @cached
     def level_count(self) -> int:
@@ -120,7 +140,11 @@ class Column:
     @cached
     def quantiles(self) -> np.ndarray:
         """Each value's mid-rank, between 0 and 1; one half where missing."""
-        return _mid_ranks(self.order, self.values)
+        starts, quantiles = self.level_starts, np.full(len(self.values), 0.5, np.float32)
+        middles = (starts[:-1] + starts[1:]) / (2 * self.count)
+        is_tied = len(middles) < self.count
+        quantiles.put(self.order, middles.repeat(np.diff(starts)) if is_tied else middles)
+        return quantiles
 
     def on_rows(self, rows: np.ndarray | slice) -> "Column":
         if isinstance(rows, slice) and rows == slice(None):
@@ -139,7 +163,7 @@ class Column:
     def may_show(self) -> np.ndarray:
         """For each level, whether an output may name it. Amounts are no labels, so they may."""
         is_amount = self.labels is None and self.kind != "nominal"
-        return (np.bincount(self.codes[self.observed]) >= MIN_ROWS_TO_SHOW) | is_amount
+        return (np.diff(self.level_starts) >= MIN_ROWS_TO_SHOW) | is_amount
 
     def but(self, **fields: Any) -> "Column":
         """A copy with another kind or basis, which shares the values and what is cached of them."""
@@ -190,7 +214,7 @@ class Column:
                 self.coding.features.take(nearest, axis=1), ~np.isnan(values), out=out
             )
         if self.kind == "nominal":
-            by_count = np.argsort(-np.bincount(self.codes[self.observed]), kind="stable")
+            by_count = np.argsort(-np.diff(self.level_starts), kind="stable")
             places = np.append(np.minimum(np.argsort(by_count), MAX_DUMMIES), 0)
             dummies = np.arange(1, len(out) + 1)[:, None]
             return np.equal(places[np.searchsorted(self.levels, values)], dummies, out=out)
@@ -202,7 +226,9 @@ class Column:
     def bends(self, out: np.ndarray | None = None) -> np.ndarray:
         """Two bounded features that, with the usual one, can follow a step, a slope or a U."""
         out = np.empty((2, len(self.values))) if out is None else out
-        _bend(self.quantiles, out)
+        np.subtract(self.quantiles, 0.5, out=out[1], dtype=float)
+        np.square(out[1], out=out[0])
+        out[1] *= out[0]
         return out
 
 
@@ -210,25 +236,6 @@ def _read_only(values: np.ndarray) -> np.ndarray:
     view = np.ascontiguousarray(values, float).view()
     view.flags.writeable = False
     return view
-
-
-@kernel
-def _mid_ranks(order: np.ndarray, values: np.ndarray) -> np.ndarray:
-    ranks = np.full(len(values), 0.5, np.float32)
-    start = 0
-    for stop in range(1, len(order) + 1):
-        if stop == len(order) or values[order[stop]] != values[order[start]]:
-            for position in range(start, stop):
-                ranks[order[position]] = (start + stop) / (2 * len(order))
-            start = stop
-    return ranks
-
-
-@kernel
-def _bend(quantiles: np.ndarray, bends: np.ndarray) -> None:
-    for row in range(len(quantiles)):
-        centred = quantiles[row] - 0.5
-        bends[0, row], bends[1, row] = centred * centred, centred * centred * centred
 
 
 @kernel

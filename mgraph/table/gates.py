@@ -4,12 +4,14 @@ A question asked only of smokers has no answer among the others. No weight or mo
 for those rows, so the follow-up is judged only where it applies.
 """
 
+import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
+from mgraph._runtime.deadline import should_hurry
 from mgraph._runtime.kernels import kernel, leaf
 from mgraph._runtime.threads import in_parallel, slices
 from mgraph.table.column import Column
@@ -20,6 +22,9 @@ EVIDENCE = 20.0
 
 NARROWEST = 0.003
 """The least share of the rows that a range must hold to be a gate."""
+
+PROBES = 32
+"""One observed cell shows that a level is no gate, so this many of its rows are looked at first."""
 
 MISSING, OBSERVED, SHUT = 0, 1, 2
 
@@ -43,18 +48,31 @@ def find_gates(table: Table) -> dict[int, list[Gate]]:
         suspects = table.is_discrete.copy()
         for gates in find_gates(Table(table.sampled_columns)).values():
             suspects[[gate.column for gate in gates]] = True
-    states, shares = table.masks.view(np.uint8), table.masks.mean(axis=1)
-    may_shut = np.tile(table.is_discrete, (len(states), 1))
+    states, shares = table.masks.view(np.uint8), table.overlap_of_masks.diagonal() / table.rows
+    may_shut = np.zeros((len(states), len(table)), bool)
 
     def screen(part: slice) -> None:
-        for j in measured[part]:
+        for j in itertools.takewhile(lambda _: not should_hurry(), screened[part]):
             column = table.columns[j]
-            may_shut[1:, j] = _has_range(column.order, column.values, states[1:], shares[1:])
+            if column.is_discrete:
+                may_shut[1:, j] = _may_lack_a_level(column, table.masks[1:])
+            else:
+                start, stop = _shut_ranges(column.order, column.values, states[1:], shares[1:])
+                may_shut[1:, j] = start < stop
 
-    measured = np.flatnonzero(suspects & ~table.is_discrete)
-    in_parallel(screen, slices(len(measured), work=20 * len(measured) * table.rows))
-    masks = range(1, len(states))
-    return {mask: list(_gates(table, mask, may_shut[mask], suspects)) for mask in masks}
+    screened = np.flatnonzero(suspects)
+    in_parallel(screen, slices(len(screened), work=20 * len(screened) * table.rows))
+    later = np.where(table.is_discrete, may_shut, suspects)
+    return {
+        mask: [*_gates(table, mask, may_shut[mask], later[mask])] for mask in range(1, len(states))
+    }
+
+
+def _may_lack_a_level(column: Column, masks: np.ndarray) -> np.ndarray:
+    """For each mask, whether it holds none of the first rows of some level."""
+    starts = column.level_starts
+    places = np.minimum(starts[:-1] + np.arange(PROBES)[:, None], starts[1:] - 1)
+    return ~masks.take(column.order[places], axis=1).any(axis=1).all(axis=1)
 
 
 def open_rows(table: Table, gates: list[Gate]) -> np.ndarray:
@@ -65,7 +83,7 @@ def open_rows(table: Table, gates: list[Gate]) -> np.ndarray:
 def _gates(table: Table, mask: int, first: np.ndarray, later: np.ndarray) -> Iterator[Gate]:
     """The widest gate is among the columns marked `first`, and any others among the `later`."""
     state = table.masks[mask].astype(np.uint8)
-    observed = int(state.sum())
+    observed = np.count_nonzero(state)
     candidates = np.flatnonzero(first & (table.mask_of != mask)).tolist()
     # Each gate must explain rows that wider ones do not, so a proxy of a gate is not listed too.
     while (open_rows := np.count_nonzero(state != SHUT)) > observed:
@@ -90,7 +108,9 @@ def _gates(table: Table, mask: int, first: np.ndarray, later: np.ndarray) -> Ite
 
 def _gate(column: Column, index: int, state: np.ndarray, observed_share: float) -> Gate | None:
     if column.is_discrete:
-        tally = _tally(column.order, column.codes, state, column.level_count)
+        in_order, starts = state.take(column.order), column.level_starts[:-1]
+        kinds = in_order == np.array([[MISSING], [OBSERVED]], np.uint8)
+        tally = np.add.reduceat(kinds, starts, axis=1, dtype=np.int32).T
         never = (tally[:, OBSERVED] == 0) & (tally[:, MISSING] > 0)
         if not never.any() or not tally[:, OBSERVED].any():
             return None
@@ -102,7 +122,8 @@ def _gate(column: Column, index: int, state: np.ndarray, observed_share: float) 
         levels = " or ".join(shown + ["a rare label"] * int(len(shown) < never.sum()))
         return Gate(index, never[column.codes] & column.observed, f"{column.name} is {levels}")
 
-    start, stop = _shut_range(column.order, column.values, state, observed_share)
+    shares = np.array([observed_share])
+    start, stop = _shut_ranges(column.order, column.values, state[None], shares)[:, 0]
     if start == stop:
         return None
     low, high = column.values[column.order[[start, stop - 1]]]
@@ -116,25 +137,17 @@ def _gate(column: Column, index: int, state: np.ndarray, observed_share: float) 
 
 
 @kernel
-def _tally(rows: np.ndarray, codes: np.ndarray, state: np.ndarray, levels: int) -> np.ndarray:
-    tally = np.zeros((levels, 3), np.int64)
-    for row in rows:
-        tally[codes[row], state[row]] += 1
-    return tally
-
-
-@kernel
-def _has_range(
+def _shut_ranges(
     order: np.ndarray, values: np.ndarray, states: np.ndarray, shares: np.ndarray
 ) -> np.ndarray:
-    found = np.empty(len(states), np.bool_)
+    """The starts and the stops of `_shut_range`, for each row of `states`."""
+    found = np.empty((2, len(states)), np.int64)
     for mask in range(len(states)):
-        start, stop = _shut_range(order, values, states[mask], shares[mask])
-        found[mask] = start < stop
+        found[0, mask], found[1, mask] = _shut_range(order, values, states[mask], shares[mask])
     return found
 
 
-@kernel
+@leaf
 def _shut_range(
     order: np.ndarray, values: np.ndarray, state: np.ndarray, observed_share: float
 ) -> tuple[int, int]:
@@ -157,12 +170,14 @@ def _shut_range(
         while start < stop < len(order) and values[order[stop - 1]] == values[order[stop]]:
             stop -= 1
         count = 0
-        for row in order[start:stop]:
-            count += state[row] == MISSING
+        for place in range(start, stop):
+            count += state[order[place]] == MISSING
         if count <= best_count or stop - start == len(order):
             continue
         # The rate next to the stretch tells a gate from a slope that merely runs low.
-        rate = min(_flank_rate(order, state, start - 1, -1), _flank_rate(order, state, stop, 1))
+        rate = 1.0
+        for step in (-1, 1):
+            rate = min(rate, _flank_rate(order, state, stop if step > 0 else start - 1, step))
         if rate > observed_share / 4 and -math.log1p(-rate) * count > EVIDENCE:
             best_start, best_stop, best_count = start, stop, count
     return best_start, best_stop

@@ -47,8 +47,11 @@ def _last_places(values: np.ndarray) -> np.ndarray:
     exponents = np.floor(np.log10(np.abs(values))).clip(-290, 290) - (MOST_DIGITS - 1)
     scaled = values / 10**exponents
     digits = scaled.round()
-    zeros = (digits % 10.0 ** np.arange(1, MOST_DIGITS + 1)[:, None] == 0).sum(axis=0)
-    return np.where(np.abs(scaled - digits) < 1e-4, 10 ** (exponents + zeros), 0.0)
+    places, is_short = np.zeros(len(values)), np.abs(scaled - digits) < 1e-4
+    # Dividing is exact here, and far quicker than taking remainders.
+    parts = digits[is_short] / 10.0 ** np.arange(1, MOST_DIGITS + 1)[:, None]
+    places[is_short] = 10 ** (exponents[is_short] + (parts == np.floor(parts)).sum(axis=0))
+    return places
 
 
 def nearest_level(column: Column, values: np.ndarray) -> np.ndarray:

@@ -160,9 +160,15 @@ def curve_size(rows: int) -> int:
 
 def is_near_normal(column: Column) -> bool:
     """Whether a number is best left as it is. Ranks would bend its straight relations."""
-    scores = _standardised(column)
+    # The moments are taken about the column's middle, where a missing cell adds nothing.
+    scores = column.but(kind="continuous", coding=None).encode(column.values)[0]
     squares = scores * scores
-    return bool(abs(squares @ scores) < 0.5 * len(scores) and squares @ squares < 4.5 * len(scores))
+    sums = np.array([scores.sum(), scores @ scores, squares @ scores, squares @ squares])
+    mean, second, third, fourth = (sums / column.count).tolist()
+    variance = second - mean**2
+    skew = third - 3 * mean * second + 2 * mean**3
+    kurtosis = fourth - 4 * mean * third + 6 * mean**2 * second - 3 * mean**4
+    return skew**2 < 0.25 * variance**3 and kurtosis < 4.5 * variance**2
 
 
 def normal_scores(column: Column) -> np.ndarray:

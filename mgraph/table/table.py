@@ -123,36 +123,54 @@ class Table:
             return gram(self.features * np.sqrt(self.design.weights))
         return gram(self.features)
 
+    @property
+    def has_products(self) -> bool:
+        """Whether the products have been worked out already."""
+        return not vars(self).keys().isdisjoint(["products", "weighted_products"])
+
     @cached_property
     def pair_moments(self) -> PairMoments:
-        """The moments of every pair of features at once, as matrix products."""
-        rows, sums = self._mask_overlap, np.zeros((2, len(self.products), len(self.masks)))
-        sums[:, :, 0] = self.products[0], self.products.diagonal()
+        """The moments of every pair of columns' first features at once, as matrix products."""
+        first = self.feature_starts[:-1]
+        products = self.products.take(first, axis=0).take(first, axis=1)
+        on_masks = self.moments_on_masks(first)
+        return PairMoments(products, self.mask_of, self.overlap_of_masks, *on_masks)
 
-        def add_up(power: int) -> None:
-            step = max(256, BLOCK_CELLS // len(self.features))  # So that no copy is large.
-            for start in range(0, self.rows if len(self.incomplete) else 0, step):
-                part = slice(start, start + step)
-                block = self.features[:, part] ** 2 if power == 2 else self.features[:, part]
-                sums[power - 1, :, 1:] += block @ self.masks[1:, part].T.astype(float)
+    def moments_on_masks(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The mean and the variance of each of these features, on each mask's rows."""
+        step = max(256, BLOCK_CELLS // len(features))  # So that no copy is large.
+        starts = range(0, self.rows if len(self.incomplete) else 0, step)
 
-        in_parallel(add_up, [1, 2])
-        mask_of = np.append(self.mask_of, np.int32(0))[self.feature_owner]
-        divisor = np.maximum(rows, 1)[mask_of]
-        mean, mean_square = sums / divisor
+        def add_up(part: slice) -> np.ndarray:
+            total = np.zeros((2, len(features), len(self.masks) - 1))
+            for start in starts[part]:
+                block = self.features[features, start : start + step]
+                masks = self.masks[1:, start : start + step].astype(float).T
+                total[0] += block @ masks
+                total[1] += np.square(block, out=block) @ masks
+            return total
+
+        sums = np.empty((2, len(features), len(self.masks)))
+        sums[:, :, 0] = self.products[0, features], self.products[features, features]
+        sums[:, :, 1:] = sum(in_parallel(add_up, slices(len(starts), work=0, least=2)))
+        rows = self.overlap_of_masks[self.mask_of[self.feature_owner[features]]]
+        mean, mean_square = sums / np.maximum(rows, 1)
         variance = mean_square - mean * mean
         variance[variance <= CONSTANT * mean_square] = 0
-        return PairMoments(self.products, mask_of, rows, mean, variance)
+        return mean, variance
+
+    def rows_in_masks(self, rows: np.ndarray) -> np.ndarray:
+        """How many of the marked rows each mask holds."""
+        return np.bitwise_count(_pack(rows) & self.mask_bits).sum(axis=1)
 
     @cached_property
-    def _mask_overlap(self) -> np.ndarray:
-        bits = self.mask_bits
-        return np.array([np.bitwise_count(own & bits).sum(axis=1) for own in bits], float)
+    def overlap_of_masks(self) -> np.ndarray:
+        return np.array([self.rows_in_masks(mask) for mask in self.masks], float)
 
     @cached_property
     def overlap(self) -> np.ndarray:
         """The rows in which each pair of columns is observed."""
-        return self._mask_overlap[self.mask_of][:, self.mask_of]
+        return self.overlap_of_masks[self.mask_of][:, self.mask_of]
 
     @cached_property
     def codes(self) -> np.ndarray:
@@ -164,7 +182,8 @@ class Table:
 
     @cached_property
     def level_counts(self) -> np.ndarray:
-        return np.array([column.level_count for column in self.columns])
+        """The levels of each discrete column. A continuous one is never counted, so has 0."""
+        return np.array([c.level_count if c.is_discrete else 0 for c in self.columns])
 
 
 def spread_rows(total: int, count: int) -> np.ndarray | slice:

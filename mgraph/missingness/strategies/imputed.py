@@ -63,9 +63,9 @@ class Imputed:
         self._shown: list[dict[int, np.ndarray]] = []
         self.extend([first])
 
-        varies = np.logical_or.reduceat(
-            original.pair_moments.variance > 0, original.feature_starts[:-1]
-        )[:, original.mask_of]
+        _, variance = original.moments_on_masks(np.arange(1, len(original.features)))
+        varies = np.logical_or.reduceat(variance > 0, original.feature_starts[:-1] - 1)
+        varies = varies[:, original.mask_of]
         #: The rows in which each pair of columns is observed.
         self.overlap = original.overlap
         self.seen_together = self.overlap >= min(MIN_OVERLAP, original.rows)

@@ -8,7 +8,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from mgraph._runtime.deadline import should_hurry
 from mgraph._runtime.kernels import kernel
+from mgraph._runtime.threads import in_parallel
 from mgraph.table.derived.derivation import DETERMINED, Derivation
 from mgraph.table.derived.relation import Relation, rows_needed
 from mgraph.table.derived.sample import Sample, sampled_rows
@@ -26,10 +28,14 @@ def find_linear(table: Table) -> Iterator[Derivation]:
         return
     rows = sampled_rows(table)
     enough = WORTH_CHECKING if len(table.incomplete) else WORTH_CHECKING_IF_COMPLETE
-    for in_logs in (False, True):
+
+    def search(in_logs: bool) -> list[Derivation]:
         sample = Sample([table.columns[j] for j in numeric], rows, in_logs)
-        for relation in _relations(sample, enough):
-            yield from relation.simplified().derivations(numeric)
+        simplest = (relation.simplified() for relation in _relations(sample, enough))
+        return [one for relation in simplest for one in relation.derivations(numeric)]
+
+    for found in in_parallel(search, [False, True]):
+        yield from found
 
 
 def _relations(sample: Sample, enough: float) -> Iterator[Relation]:
@@ -40,7 +46,7 @@ def _relations(sample: Sample, enough: float) -> Iterator[Relation]:
         offered[target] = False
         # A column can be determined in several ways, so search again without each answer.
         for _ in range(MOST_WAYS):
-            if _select_forward(correlation, target, offered, chosen) < enough:
+            if _select_forward(correlation, target, offered, chosen) < enough or should_hurry():
                 break
             members = [target, *chosen[chosen >= 0].tolist()]
             known = next((one for one in found if target in one and one <= {*members}), None)
@@ -122,8 +128,9 @@ def _select_forward(
         # What is left could not be explained in the steps that remain by smaller gains than this.
         best, best_gain = -1, max(0.002, variance[target] / (2 * MAX_SOURCES))
         for j in range(size):
-            if offered[j] * covariance[j] ** 2 > best_gain * variance[j] and variance[j] > 1e-3:
-                best, best_gain = j, covariance[j] ** 2 / variance[j]
+            square = covariance[j] * covariance[j]
+            if offered[j] * square > best_gain * variance[j] and variance[j] > 1e-3:
+                best, best_gain = j, square / variance[j]
         if best < 0 or variance[target] <= (1 - DETERMINED) / 4:
             break
         new, scale = factor[count], 1 / np.sqrt(variance[best])
@@ -135,7 +142,7 @@ def _select_forward(
                 new[j] -= slope * factor[k, j]
         gained = new[target]
         for j in range(size):
-            variance[j] -= new[j] ** 2
+            variance[j] -= new[j] * new[j]
             covariance[j] -= new[j] * gained
         chosen[count] = best
     return 1 - variance[target]

@@ -12,6 +12,8 @@ from mgraph.table.table import Table
 LEAST_STEPS = 40
 """Noise of a hundredth of a standard deviation seldom leaves this many values in order."""
 PARTNERS = 3
+DISORDER = 0.05
+"""Columns that order more than this share of the pairs of rows differently are no partners."""
 
 
 def find_monotone(table: Table) -> Iterator[Derivation]:
@@ -20,6 +22,9 @@ def find_monotone(table: Table) -> Iterator[Derivation]:
     if len(numbers) < 2:
         return
     rows = sampled_rows(table)
+    kept = np.compress(_may_have_partner([table.columns[j] for j in numbers], rows), numbers)
+    if len(numbers := kept.tolist()) < 2:
+        return
     sampled = (table.columns[j].on_rows(rows) for j in numbers)
     ranks = [Column(c.name, c.kind, np.where(c.observed, c.quantiles, np.nan)) for c in sampled]
     correlation = Sample(ranks, np.arange(len(rows)), in_logs=False).correlations()
@@ -29,6 +34,19 @@ def find_monotone(table: Table) -> Iterator[Derivation]:
             source, target = table.columns[numbers[b]], table.columns[numbers[a]]
             if curve := _curve(source, target, np.sign(correlation[a, b])):
                 yield Derivation(numbers[a], (numbers[b],), curve)
+
+
+def _may_have_partner(columns: list[Column], rows: np.ndarray) -> np.ndarray:
+    """Mark the columns that order pairs of rows nearly as another does, or nearly in reverse."""
+    half = len(rows) // 2
+    signs = np.empty((len(columns), half), np.float32)
+    for column, own in zip(columns, signs, strict=True):
+        first, second = column.values.take(rows[: 2 * half]).reshape(2, half)
+        np.subtract(first > second, first < second, out=own, dtype=np.float32)
+    net = np.abs(signs @ signs.T)
+    compared = np.abs(signs, out=signs) @ signs.T
+    is_alike = (compared - net) / 2 <= DISORDER * compared + 2 * np.sqrt(DISORDER * compared) + 1
+    return is_alike.sum(axis=1) > 1
 
 
 def _curve(source: Column, target: Column, direction: float) -> Curve | None:
