@@ -17,9 +17,7 @@ class Deferred:
         return found
 
 
-csgraph = Deferred("scipy.sparse.csgraph")
 linalg = Deferred("scipy.linalg")
-nx = Deferred("networkx")
 optimize = Deferred("scipy.optimize")
 sparse = Deferred("scipy.sparse")
 spatial = Deferred("scipy.spatial")

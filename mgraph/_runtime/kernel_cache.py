@@ -22,6 +22,8 @@ class KernelCache(NullCache):
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self.function = function
+        #: Another process that was started to compile this kernel.
+        self.filler: Any = None
 
     @functools.cached_property
     def _on_disk(self) -> Any:
@@ -34,7 +36,14 @@ class KernelCache(NullCache):
         index._source_stamp = index._source_stamp, _digest(package)
         return cache
 
+    def is_empty(self) -> bool:
+        """Whether the machine code could be kept on disk, but none is."""
+        can_keep = isinstance(self._on_disk, FunctionCache)
+        return can_keep and not self._on_disk._cache_file._load_index()
+
     def load_overload(self, signature: Any, context: Any) -> Any:
+        if self.filler:
+            self.filler.wait()
         return self._on_disk.load_overload(signature, context)
 
     def save_overload(self, signature: Any, compiled: Any) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from mgraph._runtime.ahead import compiling_ahead
 from mgraph._runtime.deadline import deadline, seconds_left
 from mgraph._runtime.errors import Name, checks_keywords
 from mgraph._runtime.progress import ProgressOption, reporting
@@ -22,6 +23,7 @@ from mgraph.io.frames import as_frame, column_labels
 from mgraph.missingness.causes import find_causes, follow_ups
 from mgraph.missingness.strategies.protocol import Problem
 from mgraph.result.result import Result
+from mgraph.search import rehearsal
 from mgraph.table.derived import find_derivations
 from mgraph.table.gates import find_gates
 from mgraph.table.intake import take_in
@@ -131,7 +133,12 @@ def discover(
         knowledge, seed,
     )  # fmt: skip
     long = LongColumns(subject, time, lags)
-    with threads(n_jobs), reporting(progress), deadline(time_limit or math.inf) as overall:
+    with (
+        threads(n_jobs),
+        reporting(progress),
+        deadline(time_limit or math.inf) as overall,
+        compiling_ahead(rehearsal.rehearse, rehearsal.KERNELS if options.searches_orders else ()),
+    ):
         frame = as_frame(data, kinds, sample_size)
         knowledge.check_names(long.nodes_in(frame, knowledge.names))
         frame, design = long.with_design(weights, strata, clusters).split(

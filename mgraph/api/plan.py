@@ -106,6 +106,10 @@ class Options:
     def ci_test(self) -> BaseTest:
         return get_test(self.test, self.seed)
 
+    @property
+    def searches_orders(self) -> bool:
+        return self._search_asked_for()[0] in ("auto", "boss")
+
     def plan(self, table: Table, follow_ups: Sequence[Name] = ()) -> Plan:
         """Settle the search and the strategy. `follow_ups` apply only to a subgroup of the rows."""
         self._check_design(table.design)

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mgraph._runtime.deferred import nx
 from mgraph._runtime.notes import Note
 from mgraph.families.nodes import Nodes
 from mgraph.families.sampling import Sampling
@@ -19,6 +18,7 @@ from mgraph.imputation.graph_chain import Indicator
 from mgraph.independence.questions import Ask, padded
 from mgraph.missingness.strategies.protocol import Problem
 from mgraph.report.wording import with_commas
+from mgraph.stats.paths import descendants
 from mgraph.table.column import Column
 from mgraph.table.derived import as_factor, definitions, dummy_sets
 from mgraph.table.false_order import has_false_order
@@ -116,14 +116,14 @@ class Reduction:
         for node, sources in self.derived.items():
             arrows[list(sources), node] = True
         for node, sources in self.derived.items():
-            above = nx.ancestors(nx.DiGraph(arrows), node)
+            above = descendants(arrows.T, node)
             for child in np.flatnonzero(arrows[list(sources)].any(axis=0)).tolist():
                 parents = np.flatnonzero(arrows[:, child]).tolist()
                 parts = [j for j in parents if j in sources]
                 others = [j for j in parents if j not in sources]
                 is_bound = self.constraints.required[parts, child].any()
                 is_bound |= self.constraints.forbidden[node, child]
-                if child in self.derived or child in above or is_bound:
+                if child in self.derived or above[child] or is_bound:
                     continue
                 questions = [[part, child, node, *others] for part in parts]
                 # Of two that are as good, one part goes before a whole, and a whole before several.
@@ -150,7 +150,7 @@ def _derived(
 ) -> dict[int, tuple[int, ...]]:
     node_of = {one[0]: node for node, one in enumerate(members)}
     derived: dict[int, tuple[int, ...]] = {}
-    graph = nx.DiGraph(known.required)
+    graph = known.required.copy()
     for one in definitions(problem.table, problem.derivations):
         if not node_of.keys() >= {one.column, *one.sources}:
             continue
@@ -166,10 +166,10 @@ def _derived(
         for node, sources in choices:
             is_bound = known.forbidden[list(sources), node].any() or node in derived
             is_bound |= not {*np.flatnonzero(known.required[:, node])} <= {*sources}
-            if not is_bound and nx.descendants(graph, node).isdisjoint(sources):
+            if not is_bound and not descendants(graph, node)[list(sources)].any():
                 if not known.required[node].any():
                     derived[node] = sources
-                    graph.add_edges_from((source, node) for source in sources)
+                    graph[list(sources), node] = True
                 break
     return derived
 

@@ -13,7 +13,6 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from mgraph._runtime.deferred import csgraph, nx
 from mgraph.families.evidence import (
     ObservedTest,
     design_effects,
@@ -37,6 +36,7 @@ from mgraph.graph.knowledge import Constraints
 from mgraph.search.backward import prune
 from mgraph.search.boss import DEFAULT_RESTARTS, Boss, Ordering
 from mgraph.search.doubts import doubtful_arrows
+from mgraph.stats.paths import components, topological_order
 
 DRAFT_PENALTY = 0.6
 """A draft only guides the imputations. There a missed edge does more harm than a false one."""
@@ -160,8 +160,8 @@ class Learner:
 
     def order_of(self, arrows: np.ndarray) -> np.ndarray:
         """An order that keeps to these arrows, and as far as it can to the tiers."""
-        graph, tiers = nx.DiGraph(arrows | self.constraints.required), self.constraints.later
-        return np.array([*nx.lexicographical_topological_sort(graph, lambda j: tiers[j].sum())])
+        known = self.constraints
+        return topological_order(arrows | known.required, known.later.sum(axis=1))
 
     def _calibrated(
         self, score: GaussianScore, arrows: np.ndarray, information: np.ndarray, leniency: float
@@ -208,7 +208,7 @@ class Learner:
 
     def _in_discrete_parts(self, arrows: np.ndarray) -> np.ndarray:
         """Mark the columns that no path joins to a number or to a follow-up."""
-        part = csgraph.connected_components(arrows, directed=False)[1]
+        part = components(arrows)
         is_discrete = np.array([scale.is_discrete for scale in self.nodes.scales])
         return ~np.isin(part, part[~is_discrete | self.nodes.is_gated])
 
@@ -232,5 +232,5 @@ class Learner:
             logit.fit(cells)
             advantage[j] = table.score - logit.score
         advantage -= edge_penalty(self.nodes) * (by_tables.sum(axis=0) - by_logits.sum(axis=0))
-        part = csgraph.connected_components(by_tables | by_logits, directed=False)[1]
+        part = components(by_tables | by_logits)
         return offered & (np.bincount(part, advantage)[part] > 0)

@@ -9,13 +9,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy.sparse import csgraph
 
 from mgraph.families.evidence import FEWEST_COMPLETE, innovations
 from mgraph.families.penalty import on_one_degree
 from mgraph.families.terms import Term, design, features, residuals
 from mgraph.missingness.learning import Learned, Learner
 from mgraph.search.classes import as_matrix, pattern_of
+from mgraph.stats.paths import components, descendants
 from mgraph.table.scale import CLEAR
 
 
@@ -28,7 +28,7 @@ def straightened(learner: Learner, draws: Sequence[np.ndarray]) -> Learner:
         return learner
     lines = np.vstack([features(s.basis[:1], draws[-1][j]) for j, s in enumerate(nodes.scales)])
     is_related = (lines @ lines.T / nodes.rows) ** 2 * nodes.overlap > CLEAR
-    part = csgraph.connected_components(is_related, directed=False)[1]
+    part = components(is_related)
     offered = np.isin(part, part[is_curved]) & ~np.isin(part, part[~is_smooth])
     if not offered.any():
         return learner
@@ -38,7 +38,8 @@ def straightened(learner: Learner, draws: Sequence[np.ndarray]) -> Learner:
     arrows = trial.draft(draws, Learned.empty(len(nodes))).arrows
     marks = as_matrix(pattern_of(arrows, learner.constraints))
     directed, open_edges = marks & ~marks.T, marks & marks.T
-    may_cause = np.isfinite(csgraph.shortest_path(marks, unweighted=True))
+    may_cause = np.array([descendants(marks, node) for node in range(len(marks))])
+    np.fill_diagonal(may_cause, True)
     is_in_triangle = open_edges.astype(np.float32) @ open_edges > 0
     left = np.vstack([own[:1] for own in innovations(trial.nodes, directed, draws[-1])])
     suspected = np.zeros_like(marks)

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mgraph._runtime.deferred import sparse
 from mgraph.table.column import Column
 from mgraph.table.scale import MOST_DUMMIES, Scale
 
@@ -31,9 +30,11 @@ def has_false_order(columns: Sequence[Column], scales: Sequence[Scale]) -> list[
     def is_rough(j: int) -> bool:
         column, scale = columns[j], scales[j]
         rows = np.flatnonzero(column.observed)
-        shape = column.level_count, len(lines)
-        groups = sparse.csr_array((np.ones(len(rows)), (column.codes[rows], rows)), shape)
-        sums, counts = (np.delete(groups @ cells, j, axis=1).T for cells in (lines, observed))
+        by_level = (
+            np.add.reduceat(cells.take(column.order, axis=0), column.level_starts[:-1])
+            for cells in (lines, observed)
+        )
+        sums, counts = (np.delete(totals, j, axis=1).T for totals in by_level)
         curve = np.ones((column.level_count, 1 + scale.curve))
         curve[column.codes[rows], 1:] = scale.basis[: scale.curve, scale.codes[rows]].T
         shared = sums @ curve

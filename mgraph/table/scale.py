@@ -10,8 +10,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import special
-from scipy.sparse import csgraph
 
+from mgraph.stats.paths import components
 from mgraph.stats.splines import linear_spline, natural_spline, orthonormal
 from mgraph.table.column import Column
 
@@ -146,7 +146,7 @@ def needs_ranks(columns: Sequence[Column]) -> np.ndarray:
         gains *= is_clear
         as_it_is, by_ranks = gains.max(axis=1).sum(axis=2)
         # A column that ranks hardly help follows the rest of its part of the table.
-        part = csgraph.connected_components(is_clear, directed=False)[1]
+        part = components(is_clear)
         is_linear = np.bincount(part, (gains[0, 0] - gains[1, 1]).sum(axis=1))[part] > 0
         is_straighter = as_it_is > by_ranks * np.where(is_linear, 1 - SLIGHT, 1)
         is_ranked &= ~is_straighter | (np.abs(both[0]).max(axis=1) > WILD)
