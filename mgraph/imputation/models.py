@@ -13,6 +13,8 @@ from mgraph.stats.descent import minimise
 DONORS = 5
 BLUR = 0.05
 """Noise of this many residual standard deviations adds a quarter of a per cent to a variance."""
+SLACK = 1.0
+"""In a plane, a donor may be this much further than the nearest, which speeds the search."""
 WEAK = 16
 """A fit is weak if it explains less than this many residual variances. Drawn slopes would then
 often predict beyond every donor, and the few at the ends would fill most cells. So a weak model is
@@ -238,7 +240,7 @@ def _nearest_in_plane(donors: np.ndarray, wanted: np.ndarray, rng: np.random.Gen
     # A little noise breaks ties, so that all the rows with one prediction can be donors.
     donors, wanted = (points + rng.normal(0, BLUR, points.shape) for points in (donors, wanted))
     count = min(DONORS, len(donors))
-    nearest = spatial.KDTree(donors, balanced_tree=False).query(wanted, count)[1]
+    nearest = spatial.KDTree(donors, balanced_tree=False).query(wanted, count, eps=SLACK)[1]
     nearest = nearest.reshape(len(wanted), count)
     return lambda rng: nearest[np.arange(len(wanted)), rng.integers(count, size=len(wanted))]
 

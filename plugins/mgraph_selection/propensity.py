@@ -6,8 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 import mgraph
+from mgraph_selection.skipping import skipped_rows, skipped_share
 
 MOST_KNOTS = 24
+ALWAYS = 0.95
+"""A column that is skipped with its cause this often is no evidence about that cause."""
+CERTAIN = 1e3
+"""Log odds that no cause can move."""
 
 
 class Curves(NamedTuple):
@@ -37,13 +42,17 @@ def fit_curves(
     missing = np.isnan(table.values)
     bases: dict[bytes, np.ndarray] = {}
     curves, noted = [], set()
-    for name, column in place.items():
-        named = learned.missingness.get(name, []) if learned else []
-        causes = [place[cause] for cause in named if cause in place and cause != name]
+    luck = None
+
+    def causes_of(column: int) -> list[int]:
+        named = learned.missingness.get(table.variables[column].name, []) if learned else []
+        return [place[cause] for cause in named if place.get(cause, column) != column]
+
+    for column in place.values():
+        causes = causes_of(column)
         own, usable = missing[:, column], ~missing[:, causes].any(axis=1)
-        # Where this column is missing whenever its cause is, as in one skipped exam, its
-        # indicator repeats the cause's own and says nothing of the value.
-        tilted = [c for c in causes if (missing[:, c] & ~own).any()]
+        shares = {c: skipped_share(table, own, c, causes_of(c)) for c in causes}
+        tilted = [c for c in causes if shares[c] < ALWAYS]
         # Columns that are missing together count once.
         if not tilted or own[usable].all() or not own[usable].any() or own.tobytes() in bases:
             continue
@@ -54,6 +63,9 @@ def fit_curves(
                 curves.append((len(bases), cause in tilted, *locate(cause, knots), heights))
             else:
                 base += np.interp(table.values[:, cause], knots, heights)
+            if shares[cause] and missing[:, cause].any():
+                luck = rng.random(len(own)) if luck is None else luck
+                base[skipped_rows(own, missing[:, cause], shares[cause], luck)] = CERTAIN
         bases[own.tobytes()] = base
         noted.update(tilted)
     if not curves:

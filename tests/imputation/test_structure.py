@@ -71,6 +71,17 @@ def test_bmi_and_its_class_agree_with_height_and_weight(rng, imputer):
     )
 
 
+@pytest.mark.parametrize("skipped", [0.7, 0.99])
+def test_a_skipped_questionnaire_does_not_shut_its_gate(rng, skipped):
+    smokes = rng.random(4000) < 0.6
+    data = pd.DataFrame({"smokes": 1.0 * smokes, "age": rng.normal(size=4000)})
+    data["cigarettes"] = np.where(smokes, rng.gamma(4, 4, 4000), np.nan)
+    lacks = rng.random(4000) < 0.25
+    data.loc[lacks, "smokes"] = np.nan
+    data.loc[lacks & (rng.random(4000) < skipped), "cigarettes"] = np.nan
+    assert completed(data).loc[lacks, "smokes"].mean() == pytest.approx(0.6, abs=0.08)
+
+
 def test_powers_and_products_agree_with_their_factors(rng):
     data = linear(rng, ROWS, x={}, u={"x": 1}, v={}).eval("square = x ** 2\nproduct = u * v")
     table = completed(holed(rng, data))
