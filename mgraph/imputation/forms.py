@@ -28,6 +28,7 @@ class Shape:
 
     def __init__(self, column: Column, is_ranked: bool, size: int) -> None:
         """`column` is complete, since its observed cells alone would be a biased sample."""
+        self.is_ranked = is_ranked
         ascending, scores = column.values[column.order], normal_scores(column)[column.order]
         # The features are tabulated at values that are evenly spaced in their normal scores.
         picked = np.searchsorted(scores, np.linspace(scores[0], scores[-1], POINTS))

@@ -54,8 +54,12 @@ class Predictors:
         """The positions of the features by which `columns` predict the target."""
         curves, chosen = self.forms.curves.get(target, ()), [np.empty(0, int)]
         for column in columns:
-            if with_forms and column in self._shaped:
-                chosen.append(self._shaped[column][: None if column in curves else 1])
+            shape = self.forms.shapes.get(column) if with_forms else None
+            if shape and column in curves:
+                chosen.append(self._shaped[column])
+            elif shape and shape.is_ranked:
+                # Ranks alone would flatten the slope of an analysis on the number as it is.
+                chosen += [self._shaped[column][:1], self._usual[column]]
             else:
                 chosen.append(self._usual[column])
         return np.concatenate(chosen)
