@@ -104,6 +104,11 @@ def _share_gap(
     sizes = [np.log(np.abs(own[own != 0])) if rule.in_logs else own for own in seen]
     variances = np.square(rule.weights * [np.std(own) for own in sizes])
     pull = free * variances.clip(1e-300)[:, None]
+    if rule.in_logs and min(column.profile.low for column in columns) < 0:
+        # Signed factors have no logs to share a gap in, so the one that is nearest to a fit moves.
+        moves = [_moved(rule, k, parts, wanted, 1) - parts[k] for k in range(len(parts))]
+        distances = np.where(free, np.abs(moves) / [[np.std(own)] for own in seen], np.inf)
+        pull = free * np.where(distances == distances.min(axis=0), 1, 1e-300)
     order = rng.permutation(len(columns))
     for stage in STAGES:
         for place, k in enumerate(order):

@@ -46,7 +46,7 @@ def fit_curves(
 
     def causes_of(column: int) -> list[int]:
         named = learned.missingness.get(table.variables[column].name, []) if learned else []
-        return [place[cause] for cause in named if place.get(cause, column) != column]
+        return [j for name, j in place.items() if name in named and j != column]
 
     for column in place.values():
         causes = causes_of(column)
