@@ -5,7 +5,7 @@ import sys
 import typer
 
 from mgraph._runtime.errors import OUT_OF_MEMORY, MGraphError
-from mgraph.cli import audit, discover, effect, evaluate, impute, starting
+from mgraph.cli import audit, discover, effect, evaluate, impute, plot, starting
 
 app = typer.Typer(
     help="Causal discovery on tables with missing values.",
@@ -21,6 +21,7 @@ for command in (
     discover.self_masking,
     discover.adjust,
     discover.why,
+    plot.plot,
     effect.effect,
     impute.impute,
     impute.plugins,

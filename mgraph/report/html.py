@@ -17,13 +17,18 @@ from mgraph.report.caveats import assumptions, caveats
 from mgraph.report.cohorts import dropout_lines
 from mgraph.report.marks import meanings
 from mgraph.report.methods import methods_paragraph
+from mgraph.report.plots.lettering import FONT_SIZE
+from mgraph.report.plots.scene import edge_name, numbered
 from mgraph.report.plots.sheet import SCREEN_DPI, Sheet, TooLargeError
 from mgraph.report.references import cited_in
 from mgraph.report.summary import heading, routine, routine_counts
+from mgraph.report.why import Explainer
 from mgraph.report.wording import counted, p_value, percent, printable, two_places
 from mgraph.result.result import Result
 
 LONGEST_LIST = 200
+_ON_SCREEN = {"fontsize": FONT_SIZE}
+"""A screen scrolls, so a large graph need not shrink to a page."""
 OFTEN = 0.5
 """A pair with no edge is listed if it was adjacent in this share of the resamples."""
 
@@ -46,10 +51,10 @@ def write_report(result: Result, path: FilePath) -> None:
         "report.html",
         result,
         dropout=dropout_lines(result),
-        mgraph=result.missing_cells and _picture(plots.plot_mgraph, result),
+        mgraph=result.missing_cells and _picture(plots.plot_mgraph, result, **_ON_SCREEN),
         patterns=result.missing_cells and result.patterns and _picture(plots.plot_patterns, result),
         imputations=result.imputed and _picture(plots.plot_imputations, result),
-        edges=result.edges.to_dict("records"),
+        edges=_edges(result),
         removed=result.removed.to_dict("records"),
         near_misses=_near_misses(result),
         marks=marks,
@@ -69,15 +74,15 @@ def result_html(result: Result) -> str:
 
 
 def _render(template: str, result: Result, **values: Any) -> str:
-    graph = _picture(plots.plot_graph, result)
+    graph = _picture(plots.plot_graph, result, **_ON_SCREEN)
     shared = {"heading": heading(result)[:2], "graph": graph, "caveats": caveats(result)}
     shared |= {"routine": routine(result), "routine_counts": routine_counts(result)}
     return _environment().get_template(template).render(result=result, **shared, **values)
 
 
-def _picture(plot: Callable[[Result], Sheet], result: Result) -> Picture:
+def _picture(plot: Callable[..., Any], result: Result, **options: Any) -> Picture:
     try:
-        sheet = plot(result)
+        sheet: Sheet = plot(result, **options)
     except TooLargeError as error:
         return Picture(why_omitted=str(error))
     svg = sheet.render(".svg").decode()
@@ -89,6 +94,16 @@ def _picture(plot: Callable[[Result], Sheet], result: Result) -> Picture:
     svg = re.sub(r"<[^>]*>", lambda tag: re.sub(r"(\.\d\d)\d+", r"\1", tag[0]), svg)
     svg = re.sub(r"\s*\n\s*", " ", svg)
     return Picture(svg, round(sheet.get_figwidth() * SCREEN_DPI))
+
+
+def _edges(result: Result) -> list[dict[str, Any]]:
+    """Each edge, with its evidence in words and the name of its parts in the figure."""
+    explainer, number = Explainer(result), numbered(result.graph.nodes)
+    edges: list[Any] = result.edges.to_dict("records")
+    for edge in edges:
+        a, b = edge["source"], edge["target"]
+        edge |= {"why": explainer.lines(a, b), "part": edge_name(number[a], number[b])}
+    return edges
 
 
 def _near_misses(result: Result) -> list[dict[str, Any]]:

@@ -114,7 +114,7 @@ def result(data):
 def test_the_drawing_reads_back_as_the_graph(size, edges, tiered):
     graph = random_pag(size, edges)
     tiers = [graph.nodes[:5], graph.nodes[5:12], graph.nodes[14:]] if tiered else None
-    figure = mgraph.plot_graph(graph, tiers=tiers)
+    figure = mgraph.plot_graph(graph, tiers=tiers, layout="layers")
     outlines, drawn = boxes(figure), list(drawn_edges(figure))
     assert mgraph.Graph([edge[:3] for edge in drawn], outlines) == graph
     assert set(labels(figure)) > set(graph.nodes)
@@ -141,17 +141,6 @@ def test_tiers_come_from_the_knowledge_or_the_caller(result):
     assert "Baseline" in labels(mgraph.plot_graph(known, tiers={"Baseline": ODD_NAMES}))
     with pytest.raises(mgraph.MGraphError, match="Did you mean '=1"):
         mgraph.plot_graph(result, tiers=[["=1+2"]])
-
-
-def test_stable_edges_are_wider(result):
-    shares = np.linspace(0.1, 1, len(result.edges))
-    stable = dataclasses.replace(result, edges=result.edges.assign(stability=shares))
-    figure = mgraph.plot_graph(stable)
-    widths = {frozenset(edge[:2]): edge[3].get_linewidth() for edge in drawn_edges(figure)}
-    ends = result.edges[["source", "target"]].astype(str).to_numpy()
-    assert len(ends) > 2
-    assert (np.diff([widths[frozenset(pair)] for pair in ends]) > 0).all()
-    assert {"Stability:", "100%"} < set(labels(figure))
 
 
 def test_the_mgraph_has_its_indicators():

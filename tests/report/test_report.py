@@ -26,6 +26,11 @@ from mgraph.result.result import STABILITY_COLUMNS
 from mgraph.search.colliders import RULES
 
 ODD_NAMES = ["<script>", 'a"b', "=1+1", "$x$", "소득", "<img src=x>", 7]
+MIDDLE = """path => {
+    const point = path.getPointAtLength(path.getTotalLength() / 2);
+    const {x, y} = point.matrixTransform(path.getScreenCTM());
+    return [x, y];
+}"""
 BROWSER_FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
 
 
@@ -206,8 +211,35 @@ def test_the_report_in_a_browser(resampled, tmp_path):
 
         page.locator("#graph text", has_text="=1+1").hover()
         assert set(texts("#graph [data-part]:not(.faded) text")) == {'a"b', "=1+1", "$x$"}
+
+        def drawn():
+            parts = page.locator("#graph [data-part^=edge]:not([display])")
+            return set(parts.evaluate_all("parts => parts.map(part => part.dataset.part)"))
+
+        # A click on the line itself, half way along it.
+        edge = resampled.edges.iloc[0]
+        row = page.locator("#edges tbody tr[data-stability='0.09']")
+        line = page.locator(f"#graph [data-part={row.get_attribute('data-edge')}] .open")
+        line.scroll_into_view_if_needed()
+        page.mouse.click(*line.evaluate(MIDDLE))
+        assert texts("#evidence p") == resampled.why(edge.source, edge.target).split("\n")
+        page.keyboard.press("Escape")
+        assert page.locator("#evidence").is_hidden()
+        row.locator("button").press("Enter")
+        assert page.locator("#evidence").is_visible()
+
+        assert len(drawn()) == 6
+        page.locator("input[name=stability]").fill("0.5")
+        assert (len(drawn()), page.locator("#edges tbody tr:visible").count()) == (4, 4)
+        assert page.locator("#evidence").is_hidden()
+        page.locator("input[name=strength]").fill("0.5")
+        kept = len(resampled.edges.query("stability >= 0.5 and strength >= 0.5"))
+        assert len(drawn()) == kept < 4
+        assert texts("#shown")[0].startswith(f"{kept} of 6 edges shown")
         with page.expect_download() as download:
             page.locator("#graph button").click()
         saved = ElementTree.parse(download.value.path())
         assert names < {text.text for text in saved.findall(".//{*}text")}
+        assert len(saved.findall(".//{*}g[@data-part]/{*}path[@class]")) == 0
+        assert saved.findall("{*}text")[-1].text.startswith(f"Not drawn: {6 - kept} with stability")
         assert (requests, complaints) == ([path.as_uri()], [])

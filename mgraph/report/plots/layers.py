@@ -30,12 +30,15 @@ class Layers:
     routes: list[list[int]]
 
 
-def arrange(links: Sequence[Link], tier_of: Sequence[int]) -> Layers:
-    """Lay out the nodes that have an edge. No two in a row are adjacent, and tiers keep apart."""
+def arrange(links: Sequence[Link], tier_of: Sequence[int], room: int) -> Layers:
+    """Lay out the nodes that have an edge. No two in a row are adjacent, and tiers keep apart.
+
+    A row holds at most `room` nodes.
+    """
     if not links:
         return Layers([], [])
     downward = _downward(links, tier_of)
-    row_of = _narrowed(_shortest(downward, tier_of), downward, tier_of)
+    row_of = _narrowed(_shortest(downward, tier_of), downward, tier_of, room)
     if sum(abs(row_of[a] - row_of[b]) for a, b, _ in links) > MOST_STEPS:
         raise TooLargeError(
             f"This graph is too deep to read: its edges span over {MOST_STEPS:,} rows in all. "
@@ -86,10 +89,9 @@ def _shortest(downward: nx.DiGraph, tier_of: Sequence[int]) -> dict[int, int]:
 
 
 def _narrowed(
-    row_of: dict[int, int], downward: nx.DiGraph, tier_of: Sequence[int]
+    row_of: dict[int, int], downward: nx.DiGraph, tier_of: Sequence[int], room: int
 ) -> dict[int, int]:
-    """Keep the figure from growing much wider than it is tall."""
-    room = max(6, math.ceil(1.3 * math.sqrt(len(row_of))))
+    """Keep each row to `room` nodes."""
     parts = sorted(map(sorted, nx.weakly_connected_components(downward)), key=len, reverse=True)
     filled: Counter[tuple[int, int]] = Counter()
     place: dict[int, tuple[int, int]] = {}

@@ -19,11 +19,11 @@ from mgraph.report.plots.linear_program import LinearProgram
 Point = tuple[float, float]
 Size = tuple[float, float]
 
-PORT_GAP, WIDEST_PORT_GAP = 9.0, 15.0
-NODE_GAP, LANE_GAP, SHELF_GAP = 14.0, 7.0, 7.0
-STRAIGHT = 9.0
+PORT_GAP, WIDEST_PORT_GAP = 7.5, 13.0
+NODE_GAP, LANE_GAP, SHELF_GAP = 9.0, 5.5, 5.0
+STRAIGHT = 8.0
 """How far edges run straight above and below a row: room for a mark."""
-BAND_PADDING, WIDEST_EVEN_BOX = 12.0, 120.0
+BAND_PADDING, USUAL_SHELF, USUAL_COLUMN = 9.0, 300.0, 100.0
 
 
 class Box(NamedTuple):
@@ -48,57 +48,81 @@ class Layout:
     height: float
 
 
-def lay_out(sizes: Sequence[Size], links: Sequence[Link], tier_of: Sequence[int]) -> Layout:
-    layers = arrange(links, tier_of)
-    widths, ports = _ports(layers, sizes)
-    x = _across(layers, widths, ports)
-    width = max((x[node] + widths[node] / 2 for node in x), default=0.0)
-    tiers = sorted(set(tier_of))
-    isolated = [node for node in range(len(sizes)) if node not in x]
+class Arrangement:
+    """Where everything stands across the page. The heights are set afterwards, by `placed`."""
 
-    boxes: dict[int, Box] = {}
-    spans: dict[int, tuple[float, float]] = {}
-    bands = {}
-    y = 0.0
-    for tier in tiers:
-        top = y
-        rows = [row for row in layers.rows if tier_of[min(row)] == tier]
-        for row in rows:
-            nodes = [node for node in row if node < len(sizes)]
-            height = max(sizes[node][1] for node in nodes)
-            before = _gap({end for end in ports if end[0] in row and end[1] in spans}, x, ports)
-            y += max(before / 2, BAND_PADDING) if row is rows[0] else before
-            spans |= dict.fromkeys(row, (y - STRAIGHT, y + height + STRAIGHT))
-            for node in nodes:
-                down = (height - sizes[node][1]) / 2
-                boxes[node] = Box(
-                    x[node] - widths[node] / 2, y + down, widths[node], sizes[node][1]
-                )
-            y += height
-        last = rows[-1] if rows else []
-        after = _gap({end for end in ports if end[0] in last and end[1] not in spans}, x, ports)
-        shelved = {node: sizes[node] for node in isolated if tier_of[node] == tier}
-        if len(tiers) > 1:  # Beside the tier, where no edge runs.
-            beside = width + 2 * NODE_GAP * bool(links)
-            boxes |= _shelf(shelved, beside, top + BAND_PADDING, height=y - top - BAND_PADDING)
-        else:
-            boxes |= _shelf(shelved, 0, y + BAND_PADDING * (1 + bool(links)), width=width)
-        ends = [boxes[node].top + boxes[node].height + BAND_PADDING for node in shelved]
-        y = max([y + max(after / 2, BAND_PADDING), *ends])
-        bands[tier] = top, y
+    def __init__(
+        self,
+        sizes: Sequence[Size],
+        links: Sequence[Link],
+        tier_of: Sequence[int],
+        per_row: int,
+        spread: float,
+    ) -> None:
+        """`spread` multiplies the room between edges."""
+        self.sizes, self.links, self.tier_of = sizes, links, tier_of
+        self.layers = arrange(links, tier_of, per_row)
+        self.widths, self.ports = _ports(self.layers, sizes, spread)
+        self.x = _across(self.layers, self.widths, self.ports, spread)
+        self.width = max((self.x[n] + self.widths[n] / 2 for n in self.x), default=0.0)
+        rows = self.layers.rows
+        self.longest_row = max((sum(n < len(sizes) for n in row) for row in rows), default=0)
 
-    bends = _bends(layers, x, ports, spans)
-    curves = []
-    for (source, _, _), route in zip(links, layers.routes, strict=True):
-        first, final = boxes[route[0]], boxes[route[-1]]
-        points = [point for step in itertools.pairwise(route) for point in bends[step]]
-        points = [(points[0][0], first.top + first.height), *points, (points[-1][0], final.top)]
-        curves.append(points if route[0] == source else points[::-1])
-    return Layout(boxes, curves, bands, max(b.left + b.width for b in boxes.values()), y)
+    def placed(self, stretch: float, room: float, has_bands: bool) -> Layout:
+        """`stretch` multiplies the gaps between rows. Nodes with no edge keep to `room` across."""
+        sizes, tier_of, widths, ports, x = self.sizes, self.tier_of, self.widths, self.ports, self.x
+        width = self.width
+        isolated = [node for node in range(len(sizes)) if node not in x]
+        tiers, padding = sorted(set(tier_of)), BAND_PADDING if has_bands else 1.0
+
+        boxes: dict[int, Box] = {}
+        spans: dict[int, tuple[float, float]] = {}
+        bands = {}
+        y = 0.0
+        for tier in tiers:
+            top = y
+            rows = [row for row in self.layers.rows if tier_of[min(row)] == tier]
+            for row in rows:
+                nodes = [node for node in row if node < len(sizes)]
+                height = max(sizes[node][1] for node in nodes)
+                steps = {end for end in ports if end[1] in spans and end[0] in row}
+                before = _gap(steps, x, ports, stretch)
+                y += max(before / 2, padding) if row is rows[0] else max(before, NODE_GAP)
+                spans |= dict.fromkeys(row, (y - STRAIGHT, y + height + STRAIGHT))
+                for node in nodes:
+                    down = (height - sizes[node][1]) / 2
+                    left = x[node] - widths[node] / 2
+                    boxes[node] = Box(left, y + down, widths[node], sizes[node][1])
+                y += height
+            last = rows[-1] if rows else []
+            steps = {end for end in ports if end[1] not in spans and end[0] in last}
+            shelved = {node: sizes[node] for node in isolated if tier_of[node] == tier}
+            if len(tiers) > 1:  # Beside the tier, where no edge runs.
+                beside = width + NODE_GAP * bool(self.links)
+                boxes |= _shelf(shelved, beside, top + padding, height=y - top - padding)
+            else:
+                across = max(width, min(room, USUAL_SHELF))
+                boxes |= _shelf(shelved, 0, y + (NODE_GAP if rows else padding), width=across)
+            ends = [boxes[node].top + boxes[node].height + padding for node in shelved]
+            y = max([y + max(_gap(steps, x, ports, stretch) / 2, padding), *ends])
+            bands[tier] = top, y
+        right = max(box.left + box.width for box in boxes.values())
+        return Layout(boxes, self._curves(boxes, spans), bands, max(right, width), y)
+
+    def _curves(
+        self, boxes: dict[int, Box], spans: dict[int, tuple[float, float]]
+    ) -> list[list[Point]]:
+        bends, curves = _bends(self.layers, self.x, self.ports, spans), []
+        for (source, _, _), route in zip(self.links, self.layers.routes, strict=True):
+            first, final = boxes[route[0]], boxes[route[-1]]
+            points = [point for step in itertools.pairwise(route) for point in bends[step]]
+            points = [(points[0][0], first.top + first.height), *points, (points[-1][0], final.top)]
+            curves.append(points if route[0] == source else points[::-1])
+        return curves
 
 
 def _ports(
-    layers: Layers, sizes: Sequence[Size]
+    layers: Layers, sizes: Sequence[Size], spread: float
 ) -> tuple[dict[int, float], dict[tuple[int, int], float]]:
     """Each box's width, and how far from its middle the edge to each neighbour leaves it."""
     place = {node: index for row in layers.rows for index, node in enumerate(row)}
@@ -110,17 +134,17 @@ def _ports(
     widths = dict.fromkeys(place, 0.0)
     for (node, _), others in sides.items():
         if node < len(sizes):
-            widths[node] = max(widths[node], sizes[node][0], PORT_GAP * len(others) + 4)
+            widths[node] = max(widths[node], sizes[node][0], spread * PORT_GAP * len(others) + 2)
     ports = {}
     for (node, _), others in sides.items():
-        gap = min(WIDEST_PORT_GAP, (widths[node] - 4) / len(others))
+        gap = min(spread * WIDEST_PORT_GAP, (widths[node] - 2) / len(others))
         for index, other in enumerate(sorted(others, key=place.__getitem__)):
             ports[node, other] = gap * (index - (len(others) - 1) / 2)
     return widths, ports
 
 
 def _across(
-    layers: Layers, widths: dict[int, float], ports: dict[tuple[int, int], float]
+    layers: Layers, widths: dict[int, float], ports: dict[tuple[int, int], float], spread: float
 ) -> dict[int, float]:
     """The middles that keep the edges upright, long ones above all, and the figure narrow."""
     if not layers.rows:
@@ -131,7 +155,7 @@ def _across(
         program.keep_apart(row[-1], "right", widths[row[-1]] / 2)
         for a, b in itertools.pairwise(row):
             gap = (LANE_GAP, (LANE_GAP + NODE_GAP) / 2, NODE_GAP)[bool(widths[a]) + bool(widths[b])]
-            program.keep_apart(a, b, gap + (widths[a] + widths[b]) / 2)
+            program.keep_apart(a, b, spread * gap + (widths[a] + widths[b]) / 2)
     for route in layers.routes:
         for a, b in itertools.pairwise(route):
             offset = ports[a, b] - ports[b, a]
@@ -144,13 +168,16 @@ def _across(
 
 
 def _gap(
-    steps: set[tuple[int, int]], x: dict[int, float], ports: dict[tuple[int, int], float]
+    steps: set[tuple[int, int]],
+    x: dict[int, float],
+    ports: dict[tuple[int, int], float],
+    stretch: float,
 ) -> float:
     """Edges that travel far sideways need a taller gap, or they would run together."""
     if not steps:
-        return 2 * BAND_PADDING
+        return 0
     travel = sum(abs(x[a] + ports[a, b] - x[b] - ports[b, a]) for a, b in steps)
-    return 2 * STRAIGHT + 8 + 0.9 * math.sqrt(travel)
+    return 2 * STRAIGHT + stretch * (4 + 0.8 * math.sqrt(travel))
 
 
 def _bends(
@@ -182,20 +209,23 @@ def _bends(
 def _shelf(
     sizes: dict[int, Size], left: float, top: float, width: float = 0, height: float = 0
 ) -> dict[int, Box]:
-    """Nodes with no edge, in a grid that keeps to a width or a height where that is reasonable."""
+    """Nodes with no edge, in rows that keep to a width, or in columns that keep to a height."""
     if not sizes:
         return {}
-    wide, tall = (max(lengths) for lengths in zip(*sizes.values(), strict=True))
-    across, down = wide + SHELF_GAP, tall + SHELF_GAP
-    columns = math.ceil(math.sqrt(len(sizes) * down / across))
-    if height > 0:
-        columns = min(columns, math.ceil(len(sizes) / ((height + SHELF_GAP) // down or 1)))
-    else:
-        columns = max(columns, int((max(width, 300) + SHELF_GAP) // across))
-    boxes = {}
-    for index, (node, size) in enumerate(sizes.items()):
-        row, column = divmod(index, columns)
-        # Boxes of one size look tidier, unless a long name would blow them all up.
-        size = (wide, tall) if wide < WIDEST_EVEN_BOX else size
-        boxes[node] = Box(left + column * across, top + row * down, *size)
+    boxes, x, y = {}, 0.0, 0.0
+    if height > 0:  # If the columns would be many, they grow taller instead.
+        area = sum((w + SHELF_GAP) * (h + SHELF_GAP) for w, h in sizes.values())
+        turned = _shelf(
+            {n: size[::-1] for n, size in sizes.items()},
+            top,
+            left,
+            max(height, area / USUAL_COLUMN),
+        )
+        return {node: Box(box.top, box.left, box.height, box.width) for node, box in turned.items()}
+    tallest = 0.0
+    for node, size in sizes.items():
+        if x and x + size[0] > width:
+            x, y, tallest = 0, y + tallest + SHELF_GAP, 0
+        boxes[node] = Box(left + x, top + y, *size)
+        x, tallest = x + size[0] + SHELF_GAP, max(tallest, size[1])
     return boxes

@@ -14,6 +14,7 @@ from matplotlib.font_manager import FontProperties, fontManager
 from matplotlib.ft2font import FT2Font
 from matplotlib.textpath import text_to_path
 
+from mgraph._runtime.errors import MGraphError, unknown
 from mgraph.report.wording import printable
 
 BUNDLED_FONT = "DejaVu Sans"
@@ -34,12 +35,17 @@ def label(name: object, width: int = 24, lines: int = MOST_LINES) -> str:
 
 
 class Lettering:
-    """The bundled font, followed by installed ones for the letters that it lacks."""
+    """The chosen fonts and the bundled one, then installed ones for the letters that they lack."""
 
-    def __init__(self, texts: Iterable[str]) -> None:
-        self.families = [BUNDLED_FONT]
+    def __init__(self, texts: Iterable[str], chosen: Iterable[str] = ()) -> None:
+        self.families = list(dict.fromkeys([*chosen, BUNDLED_FONT]))
         #: The letters that no installed font has.
-        self.lacking = _lacking(font_manager.findfont(BUNDLED_FONT), set("".join(texts)) - {"\n"})
+        self.lacking = set(filter(str.isprintable, "".join(texts)))
+        for family in self.families:
+            self.lacking = _lacking(_file_of(family), self.lacking)
+        #: Whether a font was added for some letters.
+        self.has_fallback = bool(self.lacking)
+        self._widths: dict[str, float] = {}
         for family, path in _installed_fonts() if self.lacking else ():
             rest = _lacking(path, self.lacking)
             if rest != self.lacking and family not in self.families:
@@ -50,10 +56,31 @@ class Lettering:
 
     def measure(self, text: str, size: float = FONT_SIZE) -> tuple[float, float]:
         """The width and height, in points."""
-        font, lines = FontProperties(family=self.families, size=size), text.split("\n")
-        with without_glyph_warnings():
-            widths = [text_to_path.get_text_width_height_descent(s, font, False)[0] for s in lines]
-        return max(widths), len(lines) * size * LINE_HEIGHT
+        lines = text.split("\n")
+        for line in {*lines} - self._widths.keys():
+            font = FontProperties(family=self.families, size=1)
+            with without_glyph_warnings():
+                self._widths[line] = text_to_path.get_text_width_height_descent(line, font, False)[
+                    0
+                ]
+        return size * max(map(self._widths.__getitem__, lines)), len(lines) * size * LINE_HEIGHT
+
+
+def installed(families: Iterable[object], is_strict: bool) -> list[str]:
+    """The real names of those of `families` that are installed. One may be generic, as "serif"."""
+    found, families = [], [str(family) for family in families]
+    for family in families:
+        with contextlib.suppress(ValueError):
+            found.append(font_manager.get_font(_file_of(family)).family_name)
+    if is_strict and not found:
+        raise MGraphError(
+            unknown("font", ", ".join(families), sorted(fontManager.get_font_names()))
+        )
+    return found
+
+
+def _file_of(family: str) -> str:
+    return font_manager.findfont(FontProperties(family=[family]), fallback_to_default=False)
 
 
 @contextlib.contextmanager

@@ -55,27 +55,44 @@ class Sheet(Figure):
             super().savefig(*args, **kwargs)
 
     def render(self, suffix: str, dpi: float = PRINT_DPI) -> bytes:
-        if self.lettering.lacking and suffix != ".svg":
-            warnings.warn(
-                f"No installed font has {' '.join(sorted(self.lettering.lacking)[:10])}, so they "
-                "are drawn as boxes. Install a font that has them, such as one of the Noto "
-                "family, or save as .svg or .html, where names stay text.",
-                stacklevel=4,
-            )
-        dpi = min(dpi, math.sqrt(MOST_PIXELS / self.get_size_inches().prod()))
-        buffer = io.BytesIO()
-        self.savefig(buffer, format=suffix[1:], dpi=dpi, metadata=_METADATA[suffix])
-        return buffer.getvalue()
+        return _rendered(self, self.lettering, suffix, dpi)
 
     def saved_to(self, path: FilePath | None) -> "Sheet":
         if path is not None:
-            suffix = known_suffix(path, SUFFIXES)
-            with replacing(path) as scratch:
-                scratch.write_bytes(self.render(suffix))
+            save(self, self.lettering, path)
         return self
 
     def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
         return self.render(".png", 2 * SCREEN_DPI), {"width": int(self.get_figwidth() * SCREEN_DPI)}
+
+
+def save(figure: Figure, lettering: Lettering, path: FilePath) -> None:
+    """Write a sheet, or a caller's figure that was drawn in, in the format of the path's suffix."""
+    suffix = known_suffix(path, SUFFIXES)
+    with replacing(path) as scratch:
+        scratch.write_bytes(_rendered(figure, lettering, suffix, PRINT_DPI))
+
+
+def _rendered(figure: Figure, lettering: Lettering, suffix: str, dpi: float) -> bytes:
+    if lettering.lacking and suffix != ".svg":
+        warnings.warn(
+            f"No installed font has {' '.join(sorted(lettering.lacking)[:10])}, so they are drawn "
+            "as boxes. Install a font that has them, such as one of the Noto family, or save as "
+            ".svg or .html, where names stay text.",
+            stacklevel=5,
+        )
+    dpi = min(dpi, math.sqrt(MOST_PIXELS / figure.get_size_inches().prod()))
+    buffer = io.BytesIO()
+    with matplotlib.rc_context(_for_files(lettering)), without_glyph_warnings():
+        figure.savefig(buffer, format=suffix[1:], dpi=dpi, metadata=_METADATA[suffix])
+    return buffer.getvalue()
+
+
+def _for_files(lettering: Lettering) -> dict[Any, Any]:
+    """The settings that keep text as text."""
+    # Journals ask for TrueType (42), but a fallback font may only embed as type 3.
+    embedding = 3 if lettering.has_fallback else 42
+    return {"svg.fonttype": "none", "svg.hashsalt": "mgraph", "pdf.fonttype": embedding}
 
 
 @contextlib.contextmanager
@@ -95,10 +112,7 @@ def _style(lettering: Lettering) -> Iterator[None]:
         "font.sans-serif": ["Verdana", "DejaVu Sans"],
         "font.size": FONT_SIZE,
         "text.parse_math": False,
-        "svg.fonttype": "none",
-        "svg.hashsalt": "mgraph",
-        # Journals ask for TrueType (42), but a fallback font may only embed as type 3.
-        "pdf.fonttype": 42 if len(lettering.families) == 1 else 3,
+        **_for_files(lettering),
         "axes.spines.top": False,
         "axes.spines.right": False,
         "axes.edgecolor": RULE,
