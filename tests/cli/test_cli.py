@@ -65,7 +65,7 @@ def test_long_runs_show_progress(run, monkeypatch):
     [
         ("discover", "Give either a file"),
         ("discover absent.csv", "Cannot read absent.csv"),
-        ("discover --example nhanes", "Did you mean 'nhefs'"),
+        ("discover --example nhef", "Did you mean 'nhefs'"),
         ("discover data.csv --tier X1,Y2", "Unknown column in the knowledge"),
         ("discover data.csv --kinds X1", "needs a name"),
         ("discover data.csv --out data.csv", "is the input file"),

@@ -64,6 +64,12 @@ def test_thresholds_and_focus_say_what_they_leave_out(result):
     assert set(boxes(mgraph.plot_mgraph(truth, focus="x"))) == {"x", "w", "z", "R_x"}
 
 
+def test_an_undirected_edge_keeps_its_evidence_in_any_focus(result):
+    undirected = dataclasses.replace(result, edges=result.edges.assign(mark="---"))
+    for focus, text in zip("abcd", ["+0.10", "−0.60", "0.30", "+0.90"], strict=True):
+        assert text in labels(mgraph.plot_graph(undirected, focus=focus, edge_labels=True))
+
+
 def test_labels(result):
     from_file = set(labels(mgraph.plot_graph(result, labels=True)))
     assert {"Age in years", "Score (b)", "Score (c)", "d"} < from_file

@@ -15,6 +15,7 @@ import pytest
 from helpers import STRATEGIES, hide, linear
 
 import mgraph
+from mgraph.graph.dropout import Wave
 from mgraph.independence.registry import BUILT_IN
 from mgraph.report import methods
 from mgraph.report.caveats import assumptions
@@ -126,8 +127,14 @@ def test_every_bundled_choice_is_described_and_every_citation_listed(resampled):
     changes += [{"search": "fci", "missing": "testwise"}]
     changes += [{"search": "boss", "score": "Gaussian", "restarts": 1}]
     cited, current = set(), dataclasses.replace(resampled, versions={"mgraph": "0.3.0"})
-    for change in changes:
-        text = methods_paragraph(with_options(current, **change))
+    changes += [{"weights": "w"}, {"weights": "w", **changes[-1]}]
+    cohort = dataclasses.replace(
+        current,
+        notes=[*current.notes, mgraph.Note("levels-removed", "")],
+        dropout=[Wave(["=1+1"], None, [], [], 600, 10, False)],
+    )
+    for one in [cohort, *(with_options(current, **change) for change in changes)]:
+        text = methods_paragraph(one)
         citations = set(re.findall(r"[(;] ?([^(;)]+, \d{4})\)", text))
         assert len(cited_in(text)) == len(citations)
         cited |= citations

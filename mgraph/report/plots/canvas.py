@@ -23,7 +23,7 @@ from mgraph.report.plots.sheet import INK, drawing
 
 PAGE = (7.2 * 72, 9.5 * 72)
 """The most room that journals commonly give a figure, in points."""
-SMALLEST_ON_A_PAGE, SMALLEST_LEGIBLE, LARGEST = 6.0, 5.0, 12.0
+SMALLEST_LEGIBLE, SMALLEST_ON_A_PAGE, COMFORTABLE, LARGEST = 5.0, 6.0, 7.0, 12.0
 MARGIN = 3.0
 
 
@@ -148,6 +148,13 @@ class Frame:
     @property
     def wanted_scale(self) -> float:
         return (self.fontsize or FONT_SIZE) / FONT_SIZE
+
+    @property
+    def enough_scale(self) -> float:
+        """The scale at which another layout is not worth its time."""
+        if any(self._given):
+            return 0.99 * self.wanted_scale
+        return 0 if self.fontsize else COMFORTABLE / FONT_SIZE
 
     def scale_for(self, width: float, height: float) -> float:
         """The scale at which a drawing of this size just fills the room."""

@@ -4,6 +4,7 @@ A sweep goes down or up the rows, and sorts each by the mean place of its nodes'
 row before. Neighbours in a row then change places wherever that removes a crossing.
 """
 
+import bisect
 import itertools
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -81,32 +82,40 @@ class _Ordering:
             )
 
     def _swap_neighbours(self, even_if_equal: bool) -> None:
-        has_improved = True
+        # A swap can only change the gain of the two nodes and of those that they are joined to.
+        unsettled, has_improved = set(self.place), True
         while has_improved:
-            has_improved = False
+            waiting, unsettled, has_improved = unsettled, set(), False
             for row in self.rows:
                 for left in range(len(row) - 1):
-                    a, b = row[left : left + 2]
+                    a, b = row[left], row[left + 1]
+                    if not (a in waiting or b in waiting or a in unsettled):
+                        continue
                     if (gain := self._gain(a, b)) > 0 or (even_if_equal and gain == 0):
                         row[left : left + 2] = b, a
                         self.place[b], self.place[a] = left, left + 1
                         has_improved |= gain > 0
+                        unsettled.update((a, b), self.above[a], self.below[a])
+                        unsettled.update(self.above[b], self.below[b])
 
     def _gain(self, left: int, right: int) -> int:
         """How many fewer crossings there would be if two neighbours changed places."""
-        gain = 0
+        gain, place = 0, self.place
         for side in (self.above, self.below):
             for a in side[left]:
                 for b in side[right]:
-                    gain += (self.place[a] > self.place[b]) - (self.place[a] < self.place[b])
+                    if a != b:
+                        gain += 1 if place[a] > place[b] else -1
         return gain
 
     def _count_crossings(self) -> int:
         count = 0
         for row in self.rows:
             # With the steps in the order of their tops, each pair of bottoms out of order crosses.
-            bottoms = np.array(
-                [p for top in row for p in sorted(self.place[n] for n in self.below[top])]
-            )
-            count += int(np.triu(bottoms[:, None] > bottoms).sum())
+            seen: list[int] = []
+            for top in row:
+                for bottom in sorted(map(self.place.__getitem__, self.below[top])):
+                    at = bisect.bisect(seen, bottom)
+                    count += len(seen) - at
+                    seen.insert(at, bottom)
         return count

@@ -58,7 +58,7 @@ class Diagram:
         def widened(width: float) -> float:
             """A legend may be wider than a narrow picture, if there is room."""
             wanted = across if frame.has_width else min(USUAL_LEGEND, across)
-            return max(width, wanted, legend.least_width) if legend.least_width else width
+            return max(width, wanted, legend.least_width) if any(legend.groups) else width
 
         picture: Picture
         if order:
@@ -66,6 +66,12 @@ class Diagram:
         else:
             picture = Layered.fitted(scene, lettering, frame, lambda w: legend.height(widened(w)))
         width = widened(picture.width)
+        if frame.has_width:  # A tall picture leaves room at its sides, which the legend can use.
+
+            def scale_at(width: float) -> float:
+                return frame.scale_for(width, picture.height + legend.height(width))
+
+            width = max((width * 1.1**step for step in range(8)), key=scale_at)
         with frame.canvas(lettering, width, picture.height + legend.height(width)) as canvas:
             picture.draw(canvas, width)
             legend.draw(canvas, picture.height, width)
@@ -81,15 +87,18 @@ class Diagram:
         for edge in self.graph.edges:
             ends = number[edge.source], number[edge.target]
             a, b = sorted(ends) if edge.mark == reverse(edge.mark) else ends
-            links[a, b, edge.mark] = edge
+            links[a, b, edge.mark] = frozenset(edge[:2])
+        # A part of a graph may write an undirected edge the other way round.
+        pens = {frozenset(edge[:2]): pen for edge, pen in self.pens.items()}
+        texts = {frozenset(edge[:2]): text for edge, text in self.edge_labels.items()}
         tier_of = {node: tier for tier, (_, some) in enumerate(self.tiers) for node in some}
         return Scene(
             [self.labels.get(node, printable(str(node))) for node in number],
             [self.looks.get(node, PLAIN) for node in number],
             [tier_of.get(node, 0) for node in number],
             [title for title, _ in self.tiers],
-            {link: self.pens.get(links[link], Pen()) for link in sorted(links)},
-            {k: self.edge_labels[links[k]] for k in sorted(links) if links[k] in self.edge_labels},
+            {link: pens.get(links[link], Pen()) for link in sorted(links)},
+            {k: texts[links[k]] for k in sorted(links) if links[k] in texts},
         )
 
     def _order_of_matrix(self, scene: Scene, layout: str) -> list[int] | None:

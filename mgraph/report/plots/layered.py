@@ -15,9 +15,9 @@ from mgraph.report.plots.scene import Scene, edge_name
 from mgraph.report.plots.sheet import TooLargeError
 from mgraph.report.plots.strokes import draw_edge, draw_node
 
-TIGHTEST, LOOSEST, WITH_LABELS = 0.5, 1.8, 1.8
+TIGHTEST, LOOSEST = 0.5, 1.8
 """The factors by which the gaps between rows may shrink or grow."""
-ROW_STEP, MOST_TRIES, WIDE = 1.35, 3, 550.0
+ROW_STEP, MOST_TRIES, MANY_EDGES, WIDE = 1.35, 3, 150, 550.0
 
 
 class Layered:
@@ -25,8 +25,9 @@ class Layered:
         self.scene, self.lettering = scene, lettering
         self.texts = [*map(_wrapped, scene.texts)]
         sizes = [(max(w + 9, 24), h + 5) for w, h in map(lettering.measure, self.texts)]
-        port_gap = 2.0 if scene.edge_texts else 1.0
-        self.arrangement = Arrangement(sizes, list(scene.pens), scene.tier_of, per_row, port_gap)
+        self.arrangement = Arrangement(
+            sizes, list(scene.pens), scene.tier_of, per_row, bool(scene.edge_texts)
+        )
 
     @classmethod
     def fitted(
@@ -41,9 +42,9 @@ class Layered:
         best = cls(scene, lettering, per_row)
         scale = best._stretch_to(frame, below)
         is_too_wide = math.isclose(scale, frame.room[0] / best.width)
-        for _ in range(MOST_TRIES):
+        for _ in range(MOST_TRIES if len(scene.pens) < MANY_EDGES else 1):
             longest = best.arrangement.longest_row
-            if scale > 0.99 * frame.wanted_scale or (longest <= 2 and is_too_wide):
+            if scale > frame.enough_scale or (longest <= 2 and is_too_wide):
                 break
             per_row = min(per_row, longest) if is_too_wide else per_row
             per_row = int(per_row / ROW_STEP) if is_too_wide else math.ceil(per_row * ROW_STEP)
@@ -58,11 +59,10 @@ class Layered:
 
     def _stretch_to(self, frame: Frame, below: Callable[[float], float]) -> float:
         """Set the gaps between rows to suit the frame's height, and return the resulting scale."""
-        usual = WITH_LABELS if self.scene.edge_texts else 1.0
         across, heights = frame.room[0] / frame.wanted_scale, []
         # In a wide picture edges run nearly level, and any spare height helps to part them.
         may_grow = frame.has_height or self.arrangement.width > WIDE
-        stretches = [usual * TIGHTEST, max(usual, LOOSEST * may_grow)]
+        stretches = [TIGHTEST, LOOSEST if may_grow else 1.0]
         for stretch in stretches:
             self._place(stretch, across)
             heights.append(self.height)

@@ -23,6 +23,7 @@ PORT_GAP, WIDEST_PORT_GAP = 7.5, 13.0
 NODE_GAP, LANE_GAP, SHELF_GAP = 9.0, 5.5, 5.0
 STRAIGHT = 8.0
 """How far edges run straight above and below a row: room for a mark."""
+SPREAD_FOR_LABELS, HEADROOM_FOR_LABELS = 2.0, 11.0
 BAND_PADDING, USUAL_SHELF, USUAL_COLUMN = 9.0, 300.0, 100.0
 
 
@@ -57,9 +58,10 @@ class Arrangement:
         links: Sequence[Link],
         tier_of: Sequence[int],
         per_row: int,
-        spread: float,
+        has_edge_labels: bool,
     ) -> None:
-        """`spread` multiplies the room between edges."""
+        spread = SPREAD_FOR_LABELS if has_edge_labels else 1.0
+        self.headroom = HEADROOM_FOR_LABELS * has_edge_labels
         self.sizes, self.links, self.tier_of = sizes, links, tier_of
         self.layers = arrange(links, tier_of, per_row)
         self.widths, self.ports = _ports(self.layers, sizes, spread)
@@ -86,7 +88,7 @@ class Arrangement:
                 nodes = [node for node in row if node < len(sizes)]
                 height = max(sizes[node][1] for node in nodes)
                 steps = {end for end in ports if end[1] in spans and end[0] in row}
-                before = _gap(steps, x, ports, stretch)
+                before = self._gap(steps, stretch)
                 y += max(before / 2, padding) if row is rows[0] else max(before, NODE_GAP)
                 spans |= dict.fromkeys(row, (y - STRAIGHT, y + height + STRAIGHT))
                 for node in nodes:
@@ -104,10 +106,18 @@ class Arrangement:
                 across = max(width, min(room, USUAL_SHELF))
                 boxes |= _shelf(shelved, 0, y + (NODE_GAP if rows else padding), width=across)
             ends = [boxes[node].top + boxes[node].height + padding for node in shelved]
-            y = max([y + max(_gap(steps, x, ports, stretch) / 2, padding), *ends])
+            y = max([y + max(self._gap(steps, stretch) / 2, padding), *ends])
             bands[tier] = top, y
         right = max(box.left + box.width for box in boxes.values())
         return Layout(boxes, self._curves(boxes, spans), bands, max(right, width), y)
+
+    def _gap(self, steps: set[tuple[int, int]], stretch: float) -> float:
+        """Edges that travel far sideways need a taller gap, or they would run together."""
+        if not steps:
+            return 0
+        x, ports = self.x, self.ports
+        travel = sum(abs(x[a] + ports[a, b] - x[b] - ports[b, a]) for a, b in steps)
+        return 2 * STRAIGHT + self.headroom + stretch * (4 + 0.8 * math.sqrt(travel))
 
     def _curves(
         self, boxes: dict[int, Box], spans: dict[int, tuple[float, float]]
@@ -165,19 +175,6 @@ def _across(
     program.penalise_span("left", "right", 1 + len(ports) / len(layers.rows) / 3)
     x = program.solve()
     return {node: x[node] - x["left"] for node in widths}
-
-
-def _gap(
-    steps: set[tuple[int, int]],
-    x: dict[int, float],
-    ports: dict[tuple[int, int], float],
-    stretch: float,
-) -> float:
-    """Edges that travel far sideways need a taller gap, or they would run together."""
-    if not steps:
-        return 0
-    travel = sum(abs(x[a] + ports[a, b] - x[b] - ports[b, a]) for a, b in steps)
-    return 2 * STRAIGHT + stretch * (4 + 0.8 * math.sqrt(travel))
 
 
 def _bends(

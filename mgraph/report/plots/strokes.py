@@ -78,7 +78,9 @@ def path_through(points: np.ndarray) -> Path:
     return Path(points, [Path.MOVETO, *bends, Path.LINETO])
 
 
-def draw_edge(canvas: Canvas, corners: Sequence[Point], mark: str, pen: Pen, name: str) -> None:
+def draw_edge(
+    canvas: Canvas, corners: Sequence[Point] | np.ndarray, mark: str, pen: Pen, name: str
+) -> None:
     points, colour = np.array(corners), pen.colour
     for part, symbol, end, inward in (("source", mark[0], 0, 1), ("target", mark[2], -1, -2)):
         if symbol != "-":
