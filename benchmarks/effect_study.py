@@ -125,6 +125,8 @@ def learned(options) -> None:
         x, y = pairs[rng.integers(len(pairs))]
         truth, question = true_effect(population, made.dag, x, y), (table, x, y)
         tally.run("No graph", truth, mgraph.effect, *question, n_jobs=1)
+        if options.ablate:
+            tally.run("No resamples", truth, mgraph.effect, *question, resamples=0, n_jobs=1)
         result = mgraph.discover(table, n_jobs=1)
         tally.run("The result as graph", truth, mgraph.effect, *question, graph=result, n_jobs=1)
     tally.show()
@@ -255,6 +257,7 @@ if __name__ == "__main__":
     parser.add_argument("--rows", type=int, default=2000)
     parser.add_argument("--seed", type=int, default=0, help="The first table's seed.")
     parser.add_argument("--impute", action="store_true", help="Also run `impute` and `pool`.")
+    parser.add_argument("--ablate", action="store_true", help="Also run with no resamples.")
     parser.add_argument("--rscript", default="Rscript")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", UserWarning)

@@ -39,7 +39,7 @@ from mgraph.result.result import Result
 from mgraph.table.intake import take_in
 
 COLUMNS = ["contrast", *Interval._fields, "adjustment"]
-RESAMPLES = 20
+RESAMPLES = 10
 
 
 @checks_keywords_with(discover)
@@ -90,7 +90,7 @@ def effect(
     m : int, default 20
         The number of imputations. There are none if the columns of the analysis are complete.
     resamples : int, optional
-        With no `graph`, how often the search is repeated on resamples: 20 by default.
+        With no `graph`, how often the search is repeated on resamples: 10 by default.
     kinds : mapping, optional
         For any column whose kind should not be guessed: "continuous", "binary", "ordinal" or
         "nominal".

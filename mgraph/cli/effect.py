@@ -35,7 +35,7 @@ def effect(
     ] = "auto",
     level: Annotated[float, Option(help="The coverage of the intervals.")] = 0.95,
     resamples: Annotated[
-        int | None, Option(help="Searches that widen the intervals.  [default: 20]")
+        int | None, Option(help="Searches that widen the intervals.  [default: 10]")
     ] = None,
     out: TableOut = None,
 ) -> None:

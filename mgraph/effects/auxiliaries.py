@@ -16,6 +16,8 @@ from mgraph.table.table import Table
 MOST_INCOMPLETE = 30
 """A table with no more incomplete columns than this is imputed whole."""
 MOST_AUXILIARIES = 8
+LEAST_GAIN = 0.005
+"""A predictor must win back the information of this share of the rows."""
 LEAST_OVERLAP = 30
 
 
@@ -27,7 +29,8 @@ def worth_imputing(
         return set(table.names)
     kept = reachable(needed, lambda name: causes.get(name, ()))
     gains = _gains(table, [j for j in table.incomplete.tolist() if table.names[j] in needed])
-    best = [table.names[j] for j in np.argsort(-gains, kind="stable") if gains[j] > 0]
+    is_useful = gains > LEAST_GAIN * table.rows
+    best = [table.names[j] for j in np.argsort(-gains, kind="stable") if is_useful[j]]
     helpers = [name for name in best if name not in kept][:MOST_AUXILIARIES]
     return reachable([*kept, *helpers], lambda name: causes.get(name, ()))
 
