@@ -25,14 +25,16 @@ from mgraph.api.plan import Options
 from mgraph.evaluation.jobs import cluster, run_jobs
 from mgraph.graph.graph import reverse
 from mgraph.io.frames import as_frame
+from mgraph.missingness import alternation
 from mgraph.result.result import MARK_COLUMNS, STABILITY_COLUMNS, Result
 from mgraph.table.design import Design
 from mgraph.table.design_columns import ROLES, DesignColumns
 from mgraph.table.visits import Visits
 
 DISTINCT_SHARE = 1 - 1 / math.e
-IMPUTATIONS = 6
-"""Each resample is imputed this often, unless `m` is given. The resamples average the noise."""
+IMPUTATIONS, UNDER_THE_GRAPH = 6, 2
+"""Each resample is imputed this often, unless `m` is given. The resamples average the noise.
+The default search needs fewer tables than Rubin's rules do."""
 
 Marks = list[tuple[Any, Any, str]]
 
@@ -105,7 +107,8 @@ class _Resample:
         kinds = {name: kind for name, kind in kinds.items() if name in frame}  # Not a lagged node.
         options = given | {"search": result.options["search"], "kinds": kinds}
         if "m" in result.options:
-            options["m"] = given.get("m") or IMPUTATIONS
+            is_default = result.options.get("imputer") == alternation.NAME
+            options["m"] = given.get("m") or (UNDER_THE_GRAPH if is_default else IMPUTATIONS)
         columns = DesignColumns(*(result.options.get(role, given.get(role)) for role in ROLES))
         design, in_domain = columns.read(frame, [])
         wanted = {*kinds, *result.knowledge.names, *columns.names.values()}

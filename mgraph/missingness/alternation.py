@@ -66,7 +66,9 @@ def alternate(
             is_last = number == MOST_DRAFTS or (
                 number > 1 and (is_costly or draft.agrees_with(last))
             )
-            count, thin = (m, max(1, KEPT_SWEEPS // m)) if is_last else (2, 2)
+            if is_last and m <= len(draws) and draft.agrees_with(last):
+                return draws[-m:], learner, draft
+            count, thin = (m, int(np.clip(KEPT_SWEEPS // m, 1, 3))) if is_last else (2, 2)
             step = partial(chain.sweep, _families(learner, draft, chain.table()))
             draws = _tables(chain, step, BURN_IN, count, thin)
             if is_last:

@@ -11,8 +11,9 @@ from dataclasses import replace
 import numpy as np
 
 from mgraph.families.evidence import FEWEST_COMPLETE, innovations
+from mgraph.families.nodes import Cells, Nodes
 from mgraph.families.penalty import on_one_degree
-from mgraph.families.terms import Term, design, features, residuals
+from mgraph.families.terms import Term, design, features, residuals, whitened
 from mgraph.missingness.learning import Learned, Learner
 from mgraph.search.classes import as_matrix, pattern_of
 from mgraph.stats.paths import components, descendants
@@ -48,25 +49,37 @@ def straightened(learner: Learner, draws: Sequence[np.ndarray]) -> Learner:
         bends = residuals(own[1:], np.vstack([np.ones_like(own[0]), own[0]]))
         suspected[a] = _evidence(bends, left) > CLEAR
 
-    def is_shown(a: int, b: int) -> bool:
-        """Imputations can bend a line, and so can deletion. A real curve shows either way."""
-        if not suspected[a, b]:
-            return False
-        given = sorted({a, *np.flatnonzero(directed[:, b]).tolist()})
-        cells = nodes.where_observed([b, *given], draws[-1])
-        if cells.count < FEWEST_COMPLETE:
-            return True
-        terms = [Term.of(nodes.scales, b, 1), Term.of(nodes.scales, a, nodes.curves[a], 1)]
-        matrix = design([Term.of(nodes.scales, j, 1) for j in given], cells)
-        own = residuals(design(terms, cells)[1:], matrix)
-        return bool(_evidence(own[1:], own[:1])[0] > CLEAR)
-
     for a, b in np.argwhere(suspected & (~may_cause.T | open_edges)).tolist():
-        # An edge with no direction need only be straight one way, unless it is in a triangle.
-        is_excused = open_edges[a, b] and not (is_in_triangle[a, b] or is_shown(b, a))
-        if offered[a] and not is_excused and is_shown(a, b):
-            offered &= part != part[a]
+        parents = np.flatnonzero(directed[:, b]).tolist()
+        # Imputations can bend a line, and so can deletion. A real curve shows either way.
+        cells = nodes.where_observed([a, b, *parents], draws[-1])
+        if offered[a] and cells.count >= FEWEST_COMPLETE:
+            if not _shows_curve(nodes, a, b, parents, cells):
+                continue
+            # An open edge need only be linear one way. A triangle may stand in for a curve.
+            if open_edges[a, b] > is_in_triangle[a, b] and _is_linear(nodes, b, a, parents, cells):
+                continue
+        offered &= part != part[a]
     return _with_lines(learner, offered)
+
+
+def _shows_curve(nodes: Nodes, cause: int, effect: int, given: list[int], cells: Cells) -> bool:
+    terms = [Term.of(nodes.scales, effect, 1), Term.of(nodes.scales, cause, nodes.curves[cause], 1)]
+    left = residuals(design(terms, cells)[1:], _lines(nodes, [*{cause, *given}], cells))
+    return bool(_evidence(left[1:], left[:1])[0] > CLEAR)
+
+
+def _is_linear(nodes: Nodes, cause: int, effect: int, given: list[int], cells: Cells) -> bool:
+    """Whether a line leaves noise whose mean and spread are both the same along the cause."""
+    matrix = _lines(nodes, [cause, *given], cells)
+    noise = residuals(_lines(nodes, [effect], cells)[1:], matrix)
+    powers = np.vstack([matrix[1], matrix[1] ** 2, matrix[1] ** 3, noise, np.abs(noise)])
+    powers -= powers.mean(axis=1, keepdims=True)
+    return bool(_evidence(whitened(powers[:3], cells.count), powers[3:]).max() < CLEAR)
+
+
+def _lines(nodes: Nodes, columns: list[int], cells: Cells) -> np.ndarray:
+    return design([Term.of(nodes.scales, j, 1) for j in columns], cells)
 
 
 def _with_lines(learner: Learner, chosen: np.ndarray) -> Learner:

@@ -19,7 +19,9 @@ class Noise(NamedTuple):
     @classmethod
     def unless_normal(cls, residuals: np.ndarray) -> "Noise | None":
         squares, rows = residuals * residuals, len(residuals)
-        skew, excess = float(squares @ residuals) / rows, float(squares @ squares) / rows - 3
+        variance = float(residuals @ residuals) / rows + 1e-12  # Weights or clusters change it.
+        skew = float(squares @ residuals) / rows / variance**1.5
+        excess = float(squares @ squares) / rows / variance**2 - 3
         if rows * (skew**2 / 6 + excess**2 / 24) < DEPARTURE:
             return None
         counts = np.bincount(_places(residuals), minlength=STEPS) * (STEPS / 2 / REACH / rows)

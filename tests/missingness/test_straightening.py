@@ -27,7 +27,7 @@ def test_a_linear_gaussian_table_gets_no_curve():
 
 def test_skewed_noise_makes_no_curve_and_a_real_curve_stays_local(rng):
     a, b, c, x, y = rng.exponential(size=(5, 5000))
-    data = pd.DataFrame({"a": a, "b": b, "c": 0.5 * c + a + b})
+    data = pd.DataFrame({"a": a, "b": b, "c": 0.3 * c + a + 0.5 * b})
     assert nodes_of(data).curves.max() > 1  # The screen alone is misled.
     assert curved_columns(data) == set()
     x = rng.normal(size=5000)
