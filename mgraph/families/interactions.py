@@ -14,26 +14,39 @@ from mgraph._runtime.threads import in_parallel
 from mgraph.families.evidence import flexible_terms
 from mgraph.families.gaussian_score import Bonuses
 from mgraph.families.nodes import Nodes
-from mgraph.families.penalty import on_one_degree
+from mgraph.families.penalty import Calibration, on_one_degree
 from mgraph.families.terms import design, features, residuals, whitened
 
 FEWEST_ROWS = 200
 BY_CHANCE = 7.0
 """Only what a χ² has beyond this counts. One triple in a hundred gets so far by chance."""
+SETTLED = 10
+"""A collider that the score shows by this many penalties needs no further evidence."""
 MOST_TRIPLES = 300
 MOST_GIVEN = 4
 
 
 def collider_bonuses(
-    nodes: Nodes, arrows: np.ndarray, codes: np.ndarray, information: np.ndarray
+    nodes: Nodes,
+    arrows: np.ndarray,
+    codes: np.ndarray,
+    information: np.ndarray,
+    judged: Calibration,
 ) -> Bonuses:
     """Judge the unshielded triples of a DAG, starting with those of the least connected columns."""
     joined = arrows | arrows.T
+    squares = -np.expm1(-judged.evidence / nodes.rows)
+
+    def is_settled(c: int, a: int, b: int) -> bool:
+        """Whether both edges are so strong that the score already shows if they collide."""
+        rows = nodes.rows * information[a, b] * min(information[a, c], information[b, c])
+        return rows * squares[a, c] * squares[b, c] > SETTLED * judged.penalty
+
     every = (
         (c, a, b)
         for c in np.argsort(joined.sum(axis=0), kind="stable").tolist()
         for a, b in itertools.combinations(np.flatnonzero(joined[c]).tolist(), 2)
-        if not joined[a, b]
+        if not (joined[a, b] or is_settled(c, a, b))
     )
     triples = sorted(itertools.islice(every, MOST_TRIPLES))
 

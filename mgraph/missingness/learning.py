@@ -132,7 +132,7 @@ class Learner:
         information = observed / design_effects(nodes, rough.arrows, draws[-1])
         judged = self._calibrated(score, rough.arrows, information, 1.0)
         score, relevance = self._penalised(score, judged, relevance, rough.arrows)
-        bonuses = collider_bonuses(nodes, rough.arrows, draws[-1], information)
+        bonuses = collider_bonuses(nodes, rough.arrows, draws[-1], information, judged)
         score = score._replace(bonuses=bonuses)
 
         def search(score: Score, constraints: Constraints, start: np.ndarray) -> Ordering:
