@@ -38,6 +38,7 @@ nav:
       - Overview: index.md
       - tutorial.md
       - causal-learn.md
+      - from-r.md
   - Data:
       - files.md
       - tables.md
@@ -64,6 +65,7 @@ nav:
       - plugins.md
   - Reference:
       - api.md
+      - glossary.md
       - evaluation.md
       - benchmarks.md
       - limits.md

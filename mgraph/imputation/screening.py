@@ -1,8 +1,8 @@
 """Choosing a column's predictors in a wide table, by forward selection.
 
 A fit costs the square of its width, and most columns of a wide table say nothing of one another.
-Van Buuren (2018, section 6.3.2) advises 15 to 25 predictors. More than that are kept here, and with
-them every one that adds to the fit beyond chance.
+So a few dozen predictors are kept, and with them every one that adds to the fit beyond chance.
+Unlike mice's `quickpred`, this judges each predictor given the others.
 """
 
 import math
