@@ -1,7 +1,8 @@
-"""Wide and tall tables, growth with the rows, start-up, and stopping. Run it idle."""
+"""Wide and tall tables, growth with the rows, and stopping. Run it idle."""
 
 import argparse
 import contextlib
+import functools
 import os
 import signal
 import subprocess
@@ -12,7 +13,8 @@ import warnings
 from pathlib import Path
 
 import numpy as np
-from timing import seconds
+import pandas as pd
+from timing import seconds, warm
 
 import mgraph
 
@@ -24,26 +26,69 @@ LEVELLED = ("ordinal-logit", "ordinal-tree", "logistic", "forest", "svm")
 
 # A process of its own, so that the peak is of the table and the search alone.
 SEARCH_IN_A_PROCESS = """
-import sys, time, numpy, mgraph
+import sys, time, pandas, mgraph
 from pathlib import Path
-data = numpy.load(sys.argv[1])
+data = pandas.read_pickle(sys.argv[1])
+mgraph.discover(data.iloc[:300, :12], missing=sys.argv[2])
 started = time.perf_counter()
-mgraph.discover(data, missing="mvpc", progress=False)
+mgraph.discover(data, missing=sys.argv[2], progress=False)
 peak = next(l for l in Path("/proc/self/status").read_text().splitlines() if "VmHWM" in l)
 print(time.perf_counter() - started, int(peak.split()[1]) * 1024)
 """
 
 
-def large(seed):
-    for variables, rows in [(1000, 10_000), (50, 1_000_000)]:
-        data = mgraph.simulate(variables, rows, mechanism="mnar", seed=seed).data
-        with tempfile.TemporaryDirectory() as folder:
-            np.save(path := Path(folder) / "data.npy", np.asfortranarray(data))
-            line = [sys.executable, "-c", SEARCH_IN_A_PROCESS, path]
-            taken, peak = map(float, subprocess.check_output(line).split())
+def in_a_process(title, data, missing, target=None):
+    with tempfile.TemporaryDirectory() as folder:
+        data.to_pickle(path := Path(folder) / "data.pickle")
+        line = [sys.executable, "-c", SEARCH_IN_A_PROCESS, path, missing]
+        taken, peak = map(float, subprocess.check_output(line).split())
+    size = data.memory_usage(deep=True).sum()
+    targets = f" (targets {target} s and {(4 * size + 5e8) / 1e9:.2f} GB)" if target else ""
+    print(
+        f"{title}, {data.shape[1]:,} × {len(data):,}: {taken:.1f} s, a peak of {peak / 1e9:.2f} GB "
+        f"for a table of {size / 1e9:.2f} GB{targets}",
+        flush=True,
+    )
+
+
+@functools.cache
+def mixed(variables, rows, seed):
+    return mgraph.simulate(variables, rows, mechanism="mnar", columns="mixed", seed=seed).data
+
+
+def bare(seed, folder):
+    if folder:
+        in_a_process("NHANES", mgraph.read_table(folder / "nhanes.csv"), "auto", 15)
+    for shape in [(500, 10_000), (50, 500_000)]:
+        in_a_process("Mixed columns", mixed(*shape, seed), "auto", 60)
+
+
+def large(seed, _):
+    for shape in [(1000, 10_000), (50, 1_000_000)]:
+        in_a_process("MVPC", mgraph.simulate(*shape, mechanism="mnar", seed=seed).data, "mvpc")
+
+
+def commands(seed, _, rows=3000):
+    """How the work of each command grows with the rows."""
+    jobs = {
+        "simulate": lambda data: mgraph.simulate(12, len(data), columns="mixed", seed=seed),
+        "audit": mgraph.audit,
+        "ci_test": lambda data: mgraph.ci_test(data, "X1", "X2", ["X3"], missing="mvpc"),
+        "discover": mgraph.discover,
+        "discover by PC": lambda data: mgraph.discover(data, search="pc"),
+        "discover by FCI": lambda data: mgraph.discover(data, search="fci"),
+        "impute": lambda data: mgraph.impute(data, m=2),
+        "effect": lambda data: mgraph.effect(data, *data.select_dtypes(float).columns[:2], m=5),
+        "stability": lambda data: mgraph.stability(data, resamples=4, n_jobs=1),
+    }
+    for name, job in jobs.items():
+        with warnings.catch_warnings(action="ignore"):
+            job(mixed(12, rows, seed))
+            before, after = (warm(job, mixed(12, count, seed)) for count in (rows, 10 * rows))
         print(
-            f"MVPC, {variables:,} × {rows:,}: {taken:.1f} s, a peak of {peak / 1e9:.2f} GB, "
-            f"which is {peak / (8 * data.size):.1f} times the table"
+            f"{name}: {rows:,} rows {before:.2g} s, ten times the rows {after / before:.1f}× "
+            "(target 12)",
+            flush=True,
         )
 
 
@@ -65,7 +110,7 @@ def per_table(data, name):
         return seconds(mgraph.impute, data, imputer=imputer, m=2)
 
 
-def growth(seed):
+def growth(seed, _):
     def tables(rows, variables, **options):
         return [mgraph.simulate(variables, n, seed=seed, **options).data for n in (rows, 10 * rows)]
 
@@ -88,8 +133,8 @@ def until_interrupted(after, function, *args, **options):
         raise RuntimeError("It finished before Ctrl-C.")
 
 
-def stopping(seed, after=3):
-    """How late a search ends, on tables that would take it hours."""
+def stopping(seed, _, after=3):
+    """How late a search ends, on tables that would take it far longer."""
     rng = np.random.default_rng(seed)
 
     def dense(rows, columns, missing=0.0):
@@ -99,6 +144,8 @@ def stopping(seed, after=3):
     holed = dense(20_000, 60, 0.2)
     levelled = np.digitize(holed, [-0.5, 0.5]) + 0 * holed
     for name, function, data, options in [
+        ("Bare, wide", mgraph.discover, mixed(500, 10_000, seed), {}),
+        ("Bare, long", mgraph.discover, mixed(50, 500_000, seed), {}),
         ("PC", mgraph.discover, dense(20_000, 60), {"search": "pc"}),
         ("MVPC", mgraph.discover, holed, {"missing": "mvpc"}),
         ("MVPC, long", mgraph.discover, dense(500_000, 40, 0.2), {"missing": "mvpc"}),
@@ -110,34 +157,19 @@ def stopping(seed, after=3):
         ("forest", mgraph.discover, levelled[:, :20], {"imputer": "forest"}),
         ("stability", mgraph.stability, dense(5000, 12, 0.2), {"resamples": 10_000}),
     ]:
-        function(data[:200, :4], **options | {"time_limit": 30 if name != "stability" else 1})
+        corner = pd.DataFrame(data).iloc[:200, :4]
+        function(corner, **options | {"time_limit": 30 if name != "stability" else 1})
         limited = seconds(function, data, time_limit=after, **options) - after
         interrupted = seconds(until_interrupted, after, function, data, **options) - after
         print(f"{name}: {limited:.1f} s after the limit, {interrupted:.1f} s after Ctrl-C")
 
 
-def start_up(seed):
-    def timed(*arguments, **environment):
-        line = [sys.executable, *arguments]
-        options = {"env": os.environ | environment, "check": True, "capture_output": True}
-        return seconds(subprocess.run, line, **options)
-
-    job = ["-m", "mgraph", "discover", "--example", "nhefs"]
-    timed(*job)
-    print(f"import mgraph: {timed('-c', 'import mgraph'):.2f} s")
-    print(f"mgraph --help: {timed('-m', 'mgraph', '--help'):.2f} s")
-    print(f"The README's job: {timed(*job):.1f} s")
-    for options in ([], ["--columns", "age,sex,ht,wt71,sbp,dbp,hbp,cholesterol"]):
-        with tempfile.TemporaryDirectory() as folder:
-            taken = timed(*job, *options, NUMBA_CACHE_DIR=folder)
-        print(f"With nothing compiled, {'by BOSS' if options else 'by PC'}: {taken:.1f} s")
-
-
 if __name__ == "__main__":
-    parts = {"large": large, "growth": growth, "start-up": start_up, "stopping": stopping}
+    parts = {part.__name__: part for part in (bare, commands, stopping, large, growth)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=parts, help=", ".join(parts))
+    parser.add_argument("--data", type=Path, help="the folder of public tables")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     for part in options.parts:
-        parts[part](options.seed)
+        parts[part](options.seed, options.data)

@@ -36,33 +36,45 @@ def command(data, name, **options):
         return seconds(subprocess.run, line, cwd=folder, check=True, capture_output=True)
 
 
-def compare(title, tables, options, theirs):
+def compare(title, tables, options, theirs, target=None):
     """`theirs` holds the peer's seconds for each table."""
     ours = [warm(mgraph.discover, data, progress=False, **options) for data in tables]
     whole, least = command(tables[0], "discover", **options), min(np.divide(theirs, ours))
     print(
         f"{title}: {np.mean(ours):.3f} s, command {whole:.1f} s, peer {np.mean(theirs):.2f} s, "
-        f"{sum(theirs) / sum(ours):.1f} times faster (least {least:.1f}, of {len(tables)})",
+        f"{sum(theirs) / sum(ours):.1f} times faster (least {least:.1f}, of {len(tables)})"
+        + (f", target {target}" if target else ""),
         flush=True,
     )
 
 
 def incomplete(seeds, _):
     """Beside causal-learn, on the tables that it finishes."""
-    for variables, rows in [(20, 1000), (20, 10_000), (50, 10_000)]:
+    for variables, rows, targets in [
+        (20, 1000, (None, None, 2)),
+        (20, 10_000, (None, None, None)),
+        (50, 10_000, (150, 80, 5)),
+    ]:
         mechanisms = ("mar", "mnar")
         drawn = (
             mgraph.simulate(variables, rows, mechanism=mechanisms[s % 2], seed=s) for s in seeds
         )
         tables, finished, peer = [one.data for one in drawn], [], []
         deleting = [warm(causal_learn, data, 0.01) for data in tables]
-        compare(f"TD-PC, {variables} × {rows}", tables, {"missing": "testwise"}, deleting)
+        compare(
+            f"TD-PC, {variables} × {rows}", tables, {"missing": "testwise"}, deleting, targets[0]
+        )
+        compare("  with its test", tables, {"missing": "testwise", "test": "fisherz"}, deleting)
         for data in tables:
             with contextlib.suppress(ValueError):
                 peer.append(warm(causal_learn, data, 0.01, "mvpc"))
                 finished.append(data)
-        compare(f"MVPC, {variables} × {rows}", finished, {"missing": "mvpc"}, peer)
-        compare(f"Bare, {variables} × {rows}", finished, {}, peer)
+        compare(f"MVPC, {variables} × {rows}", finished, {"missing": "mvpc"}, peer, targets[1])
+        compare("  with its test", finished, {"missing": "mvpc", "test": "fisherz"}, peer)
+        compare(f"Bare, {variables} × {rows}", finished, {}, peer, targets[2])
+
+
+def hidden(seeds, _):
     tables = [mgraph.simulate(50, 10_000, latents=5, seed=seed).data for seed in seeds]
     peer = [seconds(causal_learn, data, 0.01, "fci") for data in tables]
     compare("Test-wise FCI, 50 × 10000", tables, {"search": "fci", "missing": "testwise"}, peer)
@@ -86,7 +98,9 @@ def complete(seeds, folder):
         options = {"seed": 0} if search == "boss" else {"alpha": 0.01}
         peer = [warm(getattr(andrey, search), data.to_numpy(), **options) for data in tables]
         title = f"{search.upper()}, {variables} × {rows}, degree {degree}"
-        compare(title, tables, {"search": search}, peer)
+        compare(title, tables, {"search": search}, peer, 3)
+        if search != "boss":
+            compare("  with its test", tables, {"search": search, "test": "fisherz"}, peer)
     if folder:
         alarm = mgraph.read_table(folder / "networks" / "alarm.txt")
         peer = [warm(andrey.pc, alarm.to_numpy(), alpha=0.01, indep_test="chisq")]
@@ -125,7 +139,7 @@ def real_files(seeds, folder):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (incomplete, complete, imputation, real_files)}
+    parts = {part.__name__: part for part in (incomplete, complete, hidden, imputation, real_files)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=parts, help=", ".join(parts))
     parser.add_argument("--data", type=Path, help="the folder of public tables")
