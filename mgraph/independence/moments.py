@@ -73,12 +73,25 @@ def for_each_chunk(
         masks = samples.masks(table)
         hashes = fingerprints(table.mask_bits, masks, samples.factors)
         order = np.argsort(hashes, kind="stable")
-        work += len(_run_bounds(hashes[order])) * table.rows * width // 2
+        if samples.is_weighted:  # So do those of a corrected test.
+            work += len(_run_bounds(hashes[order])) * table.rows * width // 2
     values, products = table.features, np.empty((0, 0))
     # A few questions are not worth the products of all the table's features.
     is_worth = table.has_products or 2 * count * width**2 > len(values) ** 2
     if keeps_all or (is_worth and not samples.is_weighted):
         products = table.weighted_products
+
+    def over_rows(chunk: np.ndarray, moments: Moments) -> None:
+        """The threads share out whole groups, and run no Python until the last is done."""
+        groups = _run_bounds(hashes[chunk])
+        own = masks[chunk], samples.weights, samples.factors[chunk]
+        asked, count = features[chunk], len(groups) - 1
+
+        def add_up(part: slice) -> None:
+            bounds = groups[part.start : part.stop + 1]
+            from_rows(values, products, table.mask_bits, *own, bounds, asked, moments)
+
+        in_parallel(add_up, slices(count, count * table.rows * width))
 
     def run(part: slice) -> None:
         chunk = order[part]
@@ -90,9 +103,7 @@ def for_each_chunk(
         elif by_pairs:
             from_pairs(table.pair_moments, table.feature_owner.take(features[part]), moments)
         else:
-            from_rows(values, products, table.mask_bits, masks[chunk], samples.weights,
-                       samples.factors[chunk], _run_bounds(hashes[chunk]), features[chunk],
-                       moments)  # fmt: skip
+            over_rows(chunk, moments)
         use(chunk, moments)
 
     if by_pairs and not keeps_all:

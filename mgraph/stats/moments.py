@@ -171,10 +171,14 @@ def _sum_products(
         length = len(part)
         for i in range(length):
             block[0, i] = np.sqrt(row_weights[start + i]) if len(row_weights) else 1.0
-        for a in range(1, len(sums)):
-            source = values[used[a]]
+        for a in range(1, len(sums), 2):  # Two features share each reading of a row's number.
+            b = min(a + 1, len(sums) - 1)
+            first, second = values[used[a]], values[used[b]]
             for i in range(length):
-                block[a, i] = source[part[i]] * block[0, i]
+                block[a, i], block[b, i] = first[part[i]], second[part[i]]
+        for a in range(1, len(sums) if len(row_weights) else 0):
+            for i in range(length):
+                block[a, i] *= block[0, i]
         for a in range(len(sums)):
             b = 0
             while b <= a:
