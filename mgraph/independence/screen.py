@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
+from mgraph._runtime.deadline import should_hurry
 from mgraph._runtime.threads import in_parallel, slices
 from mgraph.independence.moments import features_of, moments_of
 from mgraph.independence.questions import Samples
@@ -43,12 +44,12 @@ class Bend(NamedTuple):
 def find_bends(table: Table, work: int = MOST_WORK) -> list[Bend]:
     """The curved columns, from the clearest to the least clear."""
     ordered = np.flatnonzero([c.kind in ("continuous", "ordinal") for c in table.columns])
-    if not len(ordered):
+    if not len(ordered) or should_hurry():
         return []
     screen, width = _Screen(table, work), len(table.features)
     least = len(ordered) * max(width, screen.scores.shape[1]) // BLOCK_CELLS
     parts = slices(len(ordered), len(ordered) * screen.scores.size // 8, least=least)
-    found = in_parallel(lambda part: screen.bends(ordered[part]), parts)
+    found = in_parallel(lambda part: [] if should_hurry() else screen.bends(ordered[part]), parts)
     return [bend for _, bend in sorted(one for part in found for one in part)]
 
 

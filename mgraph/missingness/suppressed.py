@@ -32,6 +32,8 @@ def with_suppressed(
 
     `ask_about(columns)` gives a test for questions among those columns.
     """
+    if should_hurry():
+        return causes
     correlation = _correlations(table)
     likeness = np.abs(correlation - np.eye(len(table))) * offered.any(axis=0)
     partners = np.argsort(-likeness, axis=1)[:, :PARTNERS]
