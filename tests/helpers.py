@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 import mgraph
+from mgraph.families import scores
 from mgraph.families.nodes import Nodes
 from mgraph.families.penalty import gaussian_score, multinomial_score
 from mgraph.families.scaling import scales_of
@@ -79,3 +80,9 @@ def scores_of(nodes):
     ones, draws = np.ones((len(nodes), len(nodes))), [nodes.as_observed()]
     by_tables = multinomial_score(nodes, draws, ones > 0, 12.0, ones)
     return gaussian_score(nodes, draws)._replace(penalties=12 * ones), by_tables
+
+
+@mgraph.kernel
+def around(score, child, parents, adds):
+    """Only a kernel can call a score."""
+    return scores.around(score, child, parents, adds)

@@ -14,6 +14,7 @@ from typing import Any
 
 import numba
 
+from mgraph._runtime.kernel_cache import KernelCache
 from mgraph._runtime.threads import thread_count
 
 _PROGRAM = """
@@ -33,22 +34,23 @@ def compiling_ahead(rehearsal: Callable[[], None], kernels: Sequence[Any]) -> It
     Within the block, a first call of one of them waits for that process.
     """
     with ExitStack() as at_end:
-        if _is_worthwhile(kernels):
+        if wanted := _never_compiled(kernels):
             with suppress(OSError):
                 process = at_end.enter_context(_start(rehearsal))
                 at_end.callback(process.kill)
-                for kernel in kernels:
-                    kernel._cache.filler = process
+                for cache in wanted:
+                    cache.filler = process
         yield
 
 
-def _is_worthwhile(kernels: Sequence[Any]) -> bool:
-    if numba.config.DISABLE_JIT or thread_count() < 2 or all(k.overloads for k in kernels):
-        return False
+def _never_compiled(kernels: Sequence[Any]) -> list[KernelCache]:
+    """The caches that a second process could fill."""
+    if numba.config.DISABLE_JIT or thread_count() < 2 or not kernels or kernels[-1].overloads:
+        return []
     # In a frozen or an embedding application, the executable is that application.
-    is_python = Path(sys.executable or "").name.lower().startswith("python")
-    caches = [kernel._cache for kernel in kernels]
-    return is_python and all(cache.is_empty() and cache.filler is None for cache in caches)
+    if not Path(sys.executable or "").name.lower().startswith("python"):
+        return []
+    return [k._cache for k in kernels if k._cache.is_empty() and k._cache.filler is None]
 
 
 def _start(rehearsal: Callable[[], None]) -> subprocess.Popen[bytes]:

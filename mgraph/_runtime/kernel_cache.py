@@ -1,10 +1,13 @@
 """The machine code of kernels, kept on disk between runs by numba's own cache."""
 
 import functools
+import glob
 import hashlib
 import re
 import sys
+import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +17,7 @@ from numba.core.runtime import rtsys
 
 from mgraph._runtime.compiler import IS_KNOWN
 
-_DEFINES_KERNELS = re.compile(rb"@(\w+\.)?(kernel|inner|leaf|overload)\b")
+_DEFINES_KERNELS = re.compile(rb"@(\w+\.)?(kernel|inner|leaf|overload)\b|from numba\.core")
 
 
 class KernelCache(NullCache):
@@ -33,7 +36,7 @@ class KernelCache(NullCache):
             return NullCache()
         # Numba watches only a kernel's own file, but the code holds its callees' from others.
         index, package = cache._cache_file, self.function.__module__.split(".")[0]
-        index._source_stamp = index._source_stamp, _digest(package)
+        index._source_stamp = index._source_stamp, _digest(package), _digest("mgraph")
         return cache
 
     def is_empty(self) -> bool:
@@ -42,11 +45,19 @@ class KernelCache(NullCache):
         return can_keep and not self._on_disk._cache_file._load_index()
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        if self.filler:
-            self.filler.wait()
+        while self.filler and self.filler.poll() is None:
+            if compiled := self._on_disk.load_overload(signature, context):
+                return compiled
+            time.sleep(0.02)
         return self._on_disk.load_overload(signature, context)
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
+        if self.is_empty():
+            # Numba writes the index first. Outdated code must not be found under its new entry.
+            name = f"{glob.escape(self._on_disk._impl.filename_base)}.*.nbc"
+            for outdated in Path(self._on_disk.cache_path).glob(name):
+                with suppress(OSError):
+                    outdated.unlink()
         self._on_disk.save_overload(signature, compiled)
 
     def flush(self) -> None:
@@ -77,7 +88,7 @@ class _QuickCache(FunctionCache):
 
 @functools.cache
 def _digest(package: str) -> str:
-    """Return a hash of all the files of a package that define kernels."""
+    """Return a hash of all the files of a package that define kernels, or compile them."""
     folders = getattr(sys.modules.get(package), "__path__", ())
     sources = (path.read_bytes() for f in folders for path in sorted(Path(f).rglob("*.py")))
     return hashlib.sha256(b"".join(filter(_DEFINES_KERNELS.search, sources))).hexdigest()

@@ -55,12 +55,14 @@ class GaussianScore(NamedTuple):
         return 2e-6 + 2e-10 * float(np.mean(widths**2 * (self.starts[-1] + 8 * widths)))
 
 
-@kernel
+@inner
 def around(score: GaussianScore, child: int, parents: np.ndarray, adds: bool) -> np.ndarray:
     correlation, starts = score.correlations[score.row_set[child]], score.starts
     rows, own, nobody = score.rows[child], score.responses[child], len(score.rows)
     penalties, penalty = _net_penalties(score, child, parents)
-    scores = np.full(len(penalties), -np.inf)
+    scores = np.empty(len(penalties))
+    for column in range(len(scores)):
+        scores[column] = -np.inf
     for dropped in parents[: 0 if adds else len(parents)]:
         left = _left_by_parents(correlation, starts, parents, dropped, starts[child], own)
         scores[dropped] = -rows * left - penalty + penalties[dropped]
@@ -72,16 +74,17 @@ def around(score: GaussianScore, child: int, parents: np.ndarray, adds: bool) ->
     given = _features_of(starts, parents, nobody, starts[child], own)
     factor, work, rank = _factor(correlation, given), _workspace(starts), len(given) - own
     # What each feature would gain on its own rules out most columns at little cost.
-    left_over, shared = np.ones(len(correlation)), np.zeros(len(correlation))
+    explained, shared = np.zeros(len(correlation)), np.zeros(len(correlation))
     for k in range(len(given)):
         for feature in range(len(correlation)):
-            left_over[feature] -= factor[k, feature] ** 2
-            shared[feature] += factor[k, feature] ** 2 * (k >= rank)
+            square = factor[k, feature] * factor[k, feature]
+            explained[feature] += square
+            shared[feature] += square * (k >= rank)
     passed, most = 0, 1 + rows / ROWS_PER_FEATURE
     for column in range(len(penalties)):
         width, rough = starts[column + 1] - starts[column], 0.0
         for feature in range(starts[column], starts[column + 1]):
-            rough += rows * shared[feature] / max(left_over[feature], 1e-12)
+            rough += rows * shared[feature] / max(1 - explained[feature], 1e-12)
         if passed < len(parents) and parents[passed] == column:
             passed += 1
         elif column != child and penalties[column] < SLACK * rough and rank + width <= most:
@@ -103,8 +106,12 @@ def pair_gains(
     starts, size = score.starts, len(order)
     none: Any = np.int64(0)  # A literal 0 would have the kernels below compiled once more.
     gains, work = np.zeros((2, 2, size, size)), _workspace(score.starts)
+    listed = np.empty(size, np.int64)
     for place in range(size):
-        b, parents = order[place], np.flatnonzero(arrows[:, order[place]])
+        b, count = order[place], 0
+        for column in range(size):
+            listed[count], count = column, count + arrows[column, b]
+        parents = listed[:count]
         correlation = score.correlations[score.row_set[b]]
         of_all = _factor(correlation, _features_of(starts, parents, size, starts[b], none))
         for a in order[:place]:
@@ -126,8 +133,11 @@ def _net_penalties(
     score: GaussianScore, child: int, parents: np.ndarray
 ) -> tuple[np.ndarray, float]:
     """Each column's penalty less its bonuses with these parents, and the total for the parents."""
-    penalties, is_parent = score.penalties[child].copy(), np.zeros(len(score.rows), np.bool_)
-    total, bonuses = 0.0, score.bonuses
+    penalties, is_parent = np.empty(len(score.rows)), np.zeros(len(score.rows), np.bool_)
+    for column in range(len(penalties)):
+        penalties[column] = score.penalties[child, column]
+    bonuses = score.bonuses
+    total: Any = 0.0
     for parent in parents:
         total, is_parent[parent] = total + penalties[parent], True
     for index in range(bonuses.starts[child], bonuses.starts[child + 1]):

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mgraph._runtime.kernels import kernel
+from mgraph._runtime.kernels import inner
 
 
 class MultinomialScore(NamedTuple):
@@ -33,7 +33,7 @@ class MultinomialScore(NamedTuple):
         )
 
 
-@kernel
+@inner
 def around(score: MultinomialScore, child: int, parents: np.ndarray, adds: bool) -> np.ndarray:
     codes, levels, rows, inflation = score.codes, score.levels, score.rows, score.inflation
     penalties, per_parameter = score.penalties[child], score.per_parameter
@@ -80,7 +80,7 @@ def around(score: MultinomialScore, child: int, parents: np.ndarray, adds: bool)
     return scores
 
 
-@kernel
+@inner
 def _log_likelihood(
     keys: np.ndarray, digits: np.ndarray, step: int, cells: int, own: int, mass: np.ndarray
 ) -> float:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numba.extending import overload
 
+from mgraph._runtime.compiler import KernelCompiler
 from mgraph.families import gaussian_score, multinomial_score
 from mgraph.families.gaussian_score import GaussianScore
 from mgraph.families.multinomial_score import MultinomialScore
@@ -22,11 +23,11 @@ _KERNELS: dict[type, Any] = {
 
 
 def around(score: Score, child: int, parents: np.ndarray, adds: bool) -> np.ndarray:
-    """`parents` is in ascending order."""
+    """Only kernels may call this. `parents` is in ascending order."""
     return _KERNELS[type(score)](score, child, parents, adds)
 
 
-@overload(around)
+@overload(around, jit_options={"pipeline_class": KernelCompiler, "no_cfunc_wrapper": True})
 def _around_in_kernels(score: Any, child: Any, parents: Any, adds: Any) -> Any:
     """The score's type picks the kernel, so only the one in use is compiled."""
     chosen = _KERNELS[score.instance_class]

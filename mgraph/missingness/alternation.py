@@ -101,6 +101,8 @@ def _without_a_graph(chain: GraphChain, allowed: np.ndarray, count: int) -> list
 
 def _predictors(nodes: Nodes, allowed: np.ndarray, codes: np.ndarray) -> dict[int, list[int]]:
     """For each incomplete column, those most related to it, on their own or given all the rest."""
+    if should_hurry():
+        return {j: [] for j in nodes.holes if allowed[j].any()}
     alone, _ = unexplained_evidence(nodes, np.zeros_like(allowed), codes)
     lines = np.vstack([features(s.basis[:1], codes[j]) for j, s in enumerate(nodes.scales)])
     precision = np.linalg.inv(np.cov(lines) + (0.01 + len(nodes) / nodes.rows) * np.eye(len(nodes)))

@@ -10,6 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from mgraph._runtime.deadline import should_hurry
 from mgraph.families.evidence import FEWEST_COMPLETE, innovations
 from mgraph.families.nodes import Cells, Nodes
 from mgraph.families.penalty import on_one_degree
@@ -25,7 +26,7 @@ def straightened(learner: Learner, draws: Sequence[np.ndarray]) -> Learner:
     nodes = learner.nodes
     is_curved = nodes.curves > nodes.lines
     is_smooth = np.array([scale.classes is None for scale in nodes.scales]) & ~nodes.is_gated
-    if not (is_curved & is_smooth).any():
+    if not (is_curved & is_smooth).any() or should_hurry():
         return learner
     lines = np.vstack([features(s.basis[:1], draws[-1][j]) for j, s in enumerate(nodes.scales)])
     is_related = (lines @ lines.T / nodes.rows) ** 2 * nodes.overlap > CLEAR

@@ -16,7 +16,7 @@ from mgraph._runtime.threads import in_parallel
 from mgraph.families.scores import Score
 from mgraph.graph.knowledge import Constraints
 from mgraph.search.grow_shrink import TIE, Families
-from mgraph.search.moves import State, move_some, refresh
+from mgraph.search.moves import State, move_some
 
 DEFAULT_RESTARTS = 20
 BATCH = 4
@@ -165,7 +165,7 @@ class Boss:
         size = len(order)
         squares = np.zeros((2, size, size), bool)
         state = State(np.array(order), np.zeros(size), squares[0], squares[1], np.array(held))
-        refresh(self.score, families, state, -1)
+        move_some(self.score, families, state, state.order[:0], 0)
         moved = True
         while moved:
             moved, waiting = False, rng.permutation(size)

@@ -57,7 +57,8 @@ def best_parents(
 
     `watched` is set to the columns whose coming or going from `before` could change the answer.
     """
-    parents, key, count, is_growing = families.parents, families.words[0, child], 0, True
+    parents, key, count = families.parents, families.words[0, child], 0
+    is_growing = child >= 0  # It is true, but a literal would have the callees compiled once more.
     for column in range(len(watched)):
         watched[column] = False
     while families.required[child, count] >= 0:
@@ -75,10 +76,8 @@ def best_parents(
                 change = families.changes[index]
                 break
         if change >= 0:
-            key, count = (
-                key ^ families.words[1, change],
-                _toggle(parents, count, change, is_growing),
-            )
+            key ^= families.words[1, change]
+            count = _toggle(parents, count, change, is_growing)
         elif is_growing:
             is_growing, key = False, ~key
         else:
@@ -106,7 +105,7 @@ def _slot(steps: np.ndarray, key: np.uint64) -> int:
     slot = np.int64(key & np.uint64(len(steps) - 1))
     while steps[slot]["key"] != key and steps[slot]["key"] != 0:
         slot = (slot + 1) & (len(steps) - 1)
-    return int(slot)
+    return slot  # type: ignore[return-value]
 
 
 @leaf

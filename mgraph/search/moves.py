@@ -19,8 +19,8 @@ class State(NamedTuple):
     held: np.ndarray
 
 
-@kernel
-def refresh(score: Score, families: Families, state: State, moved: int) -> None:
+@inner
+def _refresh(score: Score, families: Families, state: State, moved: int) -> None:
     """Find again the parents that can have changed; all of them if `moved` is -1."""
     before = np.zeros(len(state.order), np.bool_)
     for child in state.order:
@@ -39,7 +39,12 @@ def refresh(score: Score, families: Families, state: State, moved: int) -> None:
 def move_some(
     score: Score, families: Families, state: State, columns: np.ndarray, batch: int
 ) -> tuple[int, int]:
-    """Move columns until `batch` new families are scored. Return how many were tried, and moved."""
+    """Move columns until `batch` new families are scored. Return how many were tried, and moved.
+
+    With no columns it finds the parents of a new order, which spares a second kernel.
+    """
+    if not len(columns):
+        _refresh(score, families, state, np.int64(-1))  # type: ignore[arg-type]
     order, done, moves, stop = state.order, 0, 0, families.used[2] + batch
     while done < len(columns) and families.used[2] < stop:
         column, done = columns[done], done + 1
@@ -49,7 +54,7 @@ def move_some(
             for index in range(home, place, step):
                 order[index] = order[index + step]
             order[place], moves = column, moves + 1
-            refresh(score, families, state, column)
+            _refresh(score, families, state, column)
     return done, moves
 
 

@@ -1,20 +1,29 @@
-"""An order search on two columns, whose only use is that its kernels get compiled."""
+"""Searches of three columns, whose only use is that their kernels get compiled.
+
+These are about half of the work of a first run, and the half that it needs last.
+"""
 
 import numpy as np
 
-from mgraph.families.gaussian_score import Bonuses, GaussianScore
+from mgraph.families.gaussian_score import Bonuses, GaussianScore, pair_gains
 from mgraph.graph.knowledge import Knowledge
+from mgraph.independence.questions import ANSWER
+from mgraph.search import candidates, evidence, pc
 from mgraph.search.boss import Boss
-from mgraph.search.moves import move_some, refresh
+from mgraph.search.moves import move_some
 
-KERNELS = (refresh, move_some)
+KERNELS = (evidence._record, candidates._gather, candidates._list_subsets, pair_gains, move_some)
 
 
 def rehearse() -> None:
     """The arguments must have the types that a real search gives them."""
-    order, ones = np.arange(2), np.ones(2, np.int64)
+    constraints = Knowledge().constraints([0, 1, 2])
+    skeleton = pc.complete_skeleton(constraints, 0.01, 10, None)
+    pc.remove_edges(skeleton, lambda questions: np.zeros(len(questions), ANSWER))
+
+    order, ones, others = np.arange(3), np.ones(3, np.int64), ~np.eye(3, dtype=bool)
     score = GaussianScore(
-        np.eye(2)[None], 0 * ones, 9.0 * ones, np.arange(3), ones, np.ones((2, 2)), Bonuses.none(2)
+        np.eye(3)[None], 0 * ones, 9.0 * ones, np.arange(4), ones, np.ones((3, 3)), Bonuses.none(3)
     )
-    boss = Boss(score, Knowledge().constraints([0, 1]), ~np.eye(2, dtype=bool))
-    boss.climb(order, np.random.default_rng(0))
+    pair_gains(score, ones, order, np.triu(others))
+    Boss(score, constraints, others).climb(order, np.random.default_rng(0))

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
-from helpers import hide, linear, nodes_of, scores_of
+from helpers import around, hide, linear, nodes_of, scores_of
 from scipy import interpolate, stats
 
 import mgraph
@@ -15,7 +15,6 @@ from mgraph.families.gaussian_score import Bonuses, pair_gains
 from mgraph.families.nodes import Cells
 from mgraph.families.penalty import on_one_degree
 from mgraph.families.registry import family_for
-from mgraph.families.scores import around
 from mgraph.families.terms import Term, choose_terms
 from mgraph.imputation.graph_chain import GraphChain
 from mgraph.stats.splines import natural_spline

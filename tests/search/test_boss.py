@@ -4,11 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
-from helpers import hide, linear, nodes_of, pair, pairs, random_dag, scores_of
+from helpers import around, hide, linear, nodes_of, pair, pairs, random_dag, scores_of
 
 import mgraph
 from mgraph import Graph, Knowledge, MGraphError, discover
-from mgraph.families.scores import around
 from mgraph.independence.questions import untestable
 from mgraph.search.backward import prune
 from mgraph.search.boss import Boss
