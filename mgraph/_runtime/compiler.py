@@ -13,8 +13,10 @@ import llvmlite.binding as llvm
 import numba
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
+from numba.core.typed_passes import NativeLowering
 
 from mgraph._runtime.collector import collector_paused
+from mgraph._runtime.lowering import BriefLowering
 from mgraph._runtime.shortcuts import with_shortcuts
 
 IS_KNOWN = (0, 62) <= numba.version_info.short <= (0, 68)
@@ -33,6 +35,16 @@ class KernelCompiler(Compiler):
         with collector_paused():
             return super().compile_extra(function)
 
+    def define_pipelines(self) -> Any:
+        pipelines = super().define_pipelines()
+        for pipeline in pipelines if IS_KNOWN else ():
+            pipeline.passes = [
+                (BriefLowering if step is NativeLowering else step, title)
+                for step, title in pipeline.passes
+            ]
+            pipeline.finalize()
+        return pipelines
+
 
 class _Library(JITCodeLibrary):
     def _optimize_functions(self, module: Any) -> None:
@@ -42,6 +54,7 @@ class _Library(JITCodeLibrary):
         """Run LLVM's passes of these names, after all the usual ones if it `optimises`."""
         tuning = llvm.create_pipeline_tuning_options(speed_level=3)
         tuning.loop_vectorization, tuning.slp_vectorization = True, False
+        tuning.loop_unrolling = False  # It takes a sixth of LLVM's time, and gains us nothing.
         builder = llvm.create_pass_builder(self._codegen._tm, tuning)
         manager = builder.getModulePassManager() if optimises else llvm.ModulePassManager()
         for name in passes:

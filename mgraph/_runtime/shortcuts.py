@@ -19,6 +19,7 @@ from numba.extending import lower_builtin
 from numba.np.arrayobj import populate_array
 
 _NUMBERS = (types.Integer, types.Float, types.Boolean)
+_INDEXING = (*_NUMBERS, types.Array, types.BaseTuple)
 
 
 @functools.cache
@@ -37,7 +38,8 @@ def with_shortcuts(numbas: Any) -> Any:
 
     def resolve_function_type(function: Any, args: Any, keywords: Any) -> Any:
         is_operator = getattr(function, "__module__", None) == "_operator"
-        if is_operator and not keywords and all(isinstance(a, _NUMBERS) for a in args):
+        plain = _INDEXING if function in (operator.getitem, operator.setitem) else _NUMBERS
+        if is_operator and not keywords and all(isinstance(a, plain) for a in args):
             return remembered(function, tuple(args))
         return numbas.resolve_function_type(function, args, keywords)
 

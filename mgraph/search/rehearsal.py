@@ -7,19 +7,27 @@ import numpy as np
 
 from mgraph.families.gaussian_score import Bonuses, GaussianScore, pair_gains
 from mgraph.graph.knowledge import Knowledge
-from mgraph.independence.questions import ANSWER
+from mgraph.independence import gaussian
+from mgraph.independence.registry import FISHER_Z
 from mgraph.search import candidates, evidence, pc
 from mgraph.search.boss import Boss
 from mgraph.search.moves import move_some
 
-KERNELS = (evidence._record, candidates._gather, candidates._list_subsets, pair_gains, move_some)
+KERNELS = (
+    gaussian._judge,
+    evidence._record,
+    candidates._gather,
+    candidates._list_subsets,
+    pair_gains,
+    move_some,
+)
 
 
 def rehearse() -> None:
     """The arguments must have the types that a real search gives them."""
     constraints = Knowledge().constraints([0, 1, 2])
     skeleton = pc.complete_skeleton(constraints, 0.01, 10, None)
-    pc.remove_edges(skeleton, lambda questions: np.zeros(len(questions), ANSWER))
+    pc.remove_edges(skeleton, _ask)
 
     order, ones, others = np.arange(3), np.ones(3, np.int64), ~np.eye(3, dtype=bool)
     score = GaussianScore(
@@ -27,3 +35,10 @@ def rehearse() -> None:
     )
     pair_gains(score, ones, order, np.triu(others))
     Boss(score, constraints, others).climb(order, np.random.default_rng(0))
+
+
+def _ask(questions: np.ndarray) -> np.ndarray:
+    """Answer as if all the columns were related."""
+    count, width = questions.shape
+    covariance, rows = np.ones((count, width, width)) + np.eye(width), np.full(count, 1000.0)
+    return FISHER_Z.judge(covariance, np.roll(questions, -2, axis=1), questions, rows, rows)[0]

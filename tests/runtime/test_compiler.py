@@ -16,6 +16,9 @@ def allocate_and_compare(x, count):
         table[i, 1], flags[i] = max(x[i], i, 0.5), min(i, np.uint32(2)) < 2
         cells[0, i, 0] = cells[1, i, 1] = min(x[i], 1.0)
         cells[0, i, 1] = cells[1, i, 0] = max(np.int32(-i), -2)
+    cells[-1, np.uint8(1), -2], table[-count, np.int8(-1)] = count / 2 - x[-4], flags[0]
+    strided = cells[:, ::2, 1]
+    strided[1, -1] = strided[0, 1] * np.uint64(3) + (np.uint64(2) > -count)
     # These calls are left to numba.
     return table, flags, cells, np.zeros(2, dtype=np.int8), max(flags[0], flags[-1])
 

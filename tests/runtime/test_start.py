@@ -44,7 +44,7 @@ def test_a_plain_command_imports_no_heavy_library():
 
 
 def test_the_rehearsal_has_the_types_of_a_real_search():
-    mgraph.discover(mgraph.simulate(4, 200).data)
+    mgraph.discover(mgraph.simulate(6, 1000).data)
     compiled = [set(kernel.signatures) for kernel in rehearsal.KERNELS]
     rehearsal.rehearse()
     assert all(compiled)
