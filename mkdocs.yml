@@ -57,6 +57,7 @@ nav:
       - exports.md
       - graphs.md
       - adjustment.md
+      - effects.md
       - recoverability.md
   - Imputation:
       - imputation.md

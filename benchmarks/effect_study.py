@@ -60,7 +60,10 @@ class Tally:
 
 def simulated(options):
     """Yield each table, its population's standardised complete table, and the simulation."""
+    ends = time.monotonic() + options.seconds
     for seed in range(options.seed, options.seed + options.tables):
+        if time.monotonic() > ends:
+            return
         made = mgraph.simulate(options.variables, POPULATION, mechanism="mnar", seed=seed)
         mean, spread = made.complete.mean(), made.complete.std()
         table = (made.data.iloc[: options.rows] - mean) / spread
@@ -125,8 +128,6 @@ def learned(options) -> None:
         x, y = pairs[rng.integers(len(pairs))]
         truth, question = true_effect(population, made.dag, x, y), (table, x, y)
         tally.run("No graph", truth, mgraph.effect, *question, n_jobs=1)
-        if options.ablate:
-            tally.run("No resamples", truth, mgraph.effect, *question, resamples=0, n_jobs=1)
         result = mgraph.discover(table, n_jobs=1)
         tally.run("The result as graph", truth, mgraph.effect, *question, graph=result, n_jobs=1)
     tally.show()
@@ -257,7 +258,7 @@ if __name__ == "__main__":
     parser.add_argument("--rows", type=int, default=2000)
     parser.add_argument("--seed", type=int, default=0, help="The first table's seed.")
     parser.add_argument("--impute", action="store_true", help="Also run `impute` and `pool`.")
-    parser.add_argument("--ablate", action="store_true", help="Also run with no resamples.")
+    parser.add_argument("--seconds", type=float, default=np.inf, help="Stop after this long.")
     parser.add_argument("--rscript", default="Rscript")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", UserWarning)

@@ -161,7 +161,7 @@ def effect(
         count = (RESAMPLES if resamples is None else resamples) if is_learned else 0
         nodes = {name for names in sets + spare for name in (exposure, outcome, *names)}
         needed = _needed(question, nodes, for_resamples=count > 0)
-        completions = sample.completions(needed, imputer, m, seed)
+        completions = sample.completions(needed, imputer, m, seed, is_searched=count > 0)
         notes = [*sample.intake.notes, *question.notes(), *recovery.notes, *completions.notes]
         with deadline(options.get("time_limit") or math.inf):
             rivals = _rivals(question, completions, count, search, notes) if count else []
@@ -179,7 +179,7 @@ def effect(
         ]
         others = [[intervals[o.adjustment] for o in r if o.adjustment in intervals] for r in rivals]
         own = widened(own, by_parents, others, level)
-    notes += [*estimator.notes, *_notes_on_graph(source, is_learned)]
+    notes += [*estimator.notes, *_notes_on_graph(source, is_learned, bool(sets))]
     return _as_table(effects, own, contrasts, _reported(notes, {*nodes, exposure, outcome}))
 
 
@@ -275,18 +275,21 @@ def _rivals(
     return rivals
 
 
-def _notes_on_graph(source: Source, is_learned: bool) -> list[Note]:
+def _notes_on_graph(source: Source, is_learned: bool, has_path: bool) -> list[Note]:
     if not isinstance(source, Result):
         return []
     if is_learned:
         return source.warnings
     text = "The intervals take the learned graph as known. With no `graph`, they count its doubts."
-    return [Note("graph-taken-as-known", text)]
+    if has_path:
+        return [Note("graph-taken-as-known", text)]
+    text = f"The effect is zero by the graph alone, but a search misses weak edges. {text}"
+    return [Note("graph-taken-as-known", text, severity="warning")]
 
 
 def _reported(notes: list[Note], used: set[Any]) -> list[Note]:
     """Each note once. The serious ones are issued as warnings, unless they concern no used node."""
-    notes = list(dict.fromkeys(notes))
+    notes = [note for note in dict.fromkeys(notes) if note.code != "upper-level"]  # It is of edges.
     for note in notes:
         if note.severity == "warning" and not (note.columns and used.isdisjoint(note.columns)):
             warnings.warn(str(note), stacklevel=4)

@@ -36,14 +36,15 @@ def worth_imputing(
 
 
 def _gains(table: Table, targets: list[int]) -> np.ndarray:
-    """For each column, the targets' missing cells that it is seen beside, each counted by R²."""
+    """For each column, the targets' missing cells that it is seen beside, each counted by R².
+
+    A column of labels stands as its first dummy.
+    """
     products, mask_of, rows, mean, variance = table.pair_moments
     count = rows[mask_of][:, mask_of]
     mean, variance = mean[:, mask_of], variance[:, mask_of]
     covariance = products / count.clip(1) - mean * mean.T
     is_known = (count >= LEAST_OVERLAP) & (variance * variance.T > 0)
     shared = np.divide(covariance**2, variance * variance.T, np.zeros_like(mean), where=is_known)
-    starts = table.feature_starts[:-1]
-    shared = np.maximum.reduceat(np.maximum.reduceat(shared, starts), starts, axis=1)
     beside = table.overlap.diagonal() - table.overlap[targets]
     return (shared[targets] * beside).sum(axis=0)

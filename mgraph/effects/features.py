@@ -61,8 +61,10 @@ class Adjuster:
 
     def __init__(self, column: Column) -> None:
         self.is_gated = not column.is_complete
+        if not column.observed.any():  # It applies in none of these rows, so it is a constant.
+            column = Column(column.name, "nominal", np.zeros(1))
         column = column.on_rows(np.flatnonzero(column.observed))
-        self.is_nominal = column.kind == "nominal" or not column.count
+        self.is_nominal = column.kind == "nominal"
         commonest = np.argsort(-np.bincount(column.codes), kind="stable")
         has_dummies = self.is_nominal or 2 < column.level_count <= CLASSES
         self.levels = column.levels[commonest[1 : MOST_DUMMIES + 1] if has_dummies else []]
@@ -73,11 +75,12 @@ class Adjuster:
             self.is_skewed = not is_near_normal(column)
             self.shape = Shape(column, self.is_skewed, curve_size(column.count) + 1)
 
-    def parts(self, values: np.ndarray) -> Parts:
+    def parts(self, values: np.ndarray, only_line: bool = False) -> Parts:
         dummies = (values[:, None] == self.levels) * 1.0
         line, bends = dummies, dummies[:, :0]
         if not self.is_nominal:
             line = np.nan_to_num(self.standardised(values))[:, None]
+        if not (self.is_nominal or only_line):
             bends = np.nan_to_num(self.shape.encode(values)) if self.shape else dummies
         if self.is_gated:
             line = np.column_stack([line, np.isnan(values)])

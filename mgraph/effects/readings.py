@@ -9,7 +9,6 @@ An open edge is a ``---`` or a pair that was not tested. No reading has a cycle.
 a collider of two ``---`` edges whose ends are apart, unless the search left that in doubt.
 """
 
-import copy
 import itertools
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
@@ -20,8 +19,8 @@ from mgraph.graph.separation import Dag, reachable
 from mgraph.search.meek import Pattern
 from mgraph.search.orientation import KNOWN
 
-MOST_STEPS = 2000
-"""Settling this many edges takes a few seconds, and gives more effects than anyone could read."""
+MOST_STEPS, MOST_EFFECTS = 10_000, 256
+"""So many steps take a few seconds, and so many effects are more than anyone could read."""
 
 Arrow = tuple[Node, Node]
 
@@ -98,7 +97,7 @@ def _readings(
 
 
 def _settled(start: Pattern, x: int, y: int) -> Iterator[tuple[Pattern, "_Paths"]]:
-    waiting = [start]
+    waiting, effects = [start], set()
     for _ in range(MOST_STEPS):
         if not waiting:
             return
@@ -108,11 +107,12 @@ def _settled(start: Pattern, x: int, y: int) -> Iterator[tuple[Pattern, "_Paths"
             continue
         paths = _Paths(pattern, x, y)
         if not (edge := paths.deciding_edge()):
+            effects.add(None if paths.optimal is None else frozenset(paths.optimal))
+            if len(effects) > MOST_EFFECTS:
+                break
             yield pattern, paths
             continue
-        shared = (pattern.names, pattern.effects, pattern.non_colliders, pattern.forbidden)
-        twin = copy.deepcopy(pattern, {id(part): part for part in shared})
-        for own, (a, b) in zip((twin, pattern), (edge[::-1], edge), strict=True):
+        for own, (a, b) in zip((pattern.copy(), pattern), (edge[::-1], edge), strict=True):
             own.orient([a], b, KNOWN, "a reading")
             waiting.append(own)
     raise MGraphError(

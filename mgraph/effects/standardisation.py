@@ -60,11 +60,14 @@ class OutcomeModel:
         #: A risk has no units, whatever two numbers the outcome has.
         self.unit = (1.0 if self.is_binary else self.reach) / exposure.unit
 
+        self._straight: set[Name] = set()
         fitted = np.flatnonzero(rows.is_fitted)
         some = fitted[spread_rows(len(fitted), SAMPLED_ROWS)]
         parts, weights = self._parts(rows, some), _weights(rows)[some]
         response = self._response(rows)[some]
         self.shared, self.own = choose_terms(parts, self.x, response, weights, self.is_binary)
+        terms = self.shared + self.own
+        self._straight = parts.keys() - {n for term in terms for n, part in term if part != "line"}
         #: The least share of the variance of an exposure's feature that the adjusters leave.
         self.overlap = self._overlap(self._parts(rows, fitted), _weights(rows)[fitted])
 
@@ -79,7 +82,10 @@ class OutcomeModel:
 
     def _parts(self, rows: Rows, some: np.ndarray | slice = slice(None)) -> dict[Name, Parts]:
         pairs = zip(self.adjusters, rows.adjusters, strict=True)
-        parts = {column.name: coding.parts(column.values[some]) for coding, column in pairs}
+        parts = {
+            column.name: coding.parts(column.values[some], column.name in self._straight)
+            for coding, column in pairs
+        }
         if rows.nuisance:
             lines = np.column_stack([column.values[some] for column in rows.nuisance])
             parts[NUISANCE] = Parts(lines, lines[:, :0], lines[:, :0])

@@ -11,6 +11,11 @@ class Ancestry:
         self._ancestors = [1 << node for node in range(size)]
         self._children: list[list[int]] = [[] for _ in range(size)]
 
+    def copy(self) -> "Ancestry":
+        twin = Ancestry(0)
+        twin._ancestors, twin._children = [*self._ancestors], [*map(list, self._children)]
+        return twin
+
     def is_ancestor(self, ancestor: int, node: int) -> bool:
         return bool(self._ancestors[node] >> ancestor & 1)
 

@@ -4,6 +4,7 @@ With a perfect test the order of orientation cannot matter. With a real one arro
 each carries a strength, the stronger is placed first, and the loser is listed.
 """
 
+import copy
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -36,6 +37,15 @@ class Pattern(Orientation):
         for a, b in pairs:
             self.undirected[a].add(b)
             self.undirected[b].add(a)
+
+    def copy(self) -> "Pattern":
+        """A twin that can be oriented on its own. It shares the verdicts on triples."""
+        twin = copy.copy(self)
+        twin.undirected = [*map(set, self.undirected)]
+        twin.parents = [*map(dict, self.parents)]
+        twin.conflicts, twin.reasons = [*self.conflicts], {**self.reasons}
+        twin._ancestry = self._ancestry.copy()
+        return twin
 
     def orient(
         self, causes: Sequence[int], effect: int, strength: float, reason: str, by: Nodes = ()

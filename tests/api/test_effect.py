@@ -150,6 +150,43 @@ def test_a_gated_outcome_is_about_the_rows_where_it_applies():
         only(data, graph=mgraph.Graph([*EDGES, ("x", "asked")]), m=2)
 
 
+def test_a_gated_confounder_has_a_level_for_the_rows_where_it_does_not_apply():
+    data = confounded().assign(asked=np.arange(1500) % 3 > 0)
+    data["x"] -= data.z * ~data.asked
+    data = data.assign(
+        y=data.x / 2 + (data.y - data.x / 2) * data.asked, z=data.z.where(data.asked)
+    )
+    found = mgraph.effect(data, "x", "y", graph=GRAPH, m=2)
+    assert any(note.figures.get("rows") == 1500 for note in found.attrs["notes"])
+    assert is_near(next(found.itertuples()), 0.5)
+
+
+def test_a_wide_table_is_imputed_from_the_columns_that_matter():
+    data, rng = confounded(600), np.random.default_rng(1)
+    noise = pd.DataFrame(rng.normal(size=(600, 35))).add_prefix("n")
+    data = data.join(noise.mask(rng.random(noise.shape) < 0.1))
+    data = data.assign(proxy=data.y + rng.normal(size=600), why=rng.normal(size=600))
+    found = mgraph.effect(data.assign(y=hidden(data, "y", "why")), "x", "y", graph=GRAPH, m=2)
+    (note,) = (note for note in found.attrs["notes"] if note.code == "wide-imputation")
+    assert {"x", "y", "z", "proxy", "why"} <= set(note.columns)
+    assert len(note.columns) < 15
+
+
+@pytest.mark.parametrize(
+    ("simulated", "roles"),
+    [
+        ({"rows": 150, "visits": 4}, {"subject": "subject", "time": "visit"}),
+        ({"clusters": 40, "selection": 1}, {"clusters": "cluster", "weights": "weight"}),
+    ],
+)
+def test_the_search_is_resampled_in_cohorts_and_surveys(simulated, roles):
+    data = mgraph.simulate(4, **simulated, missing_rate=0.1).data
+    found = mgraph.effect(data, "X1", "X2", m=2, resamples=2, **roles)
+    (note,) = (note for note in found.attrs["notes"] if note.code == "resamples")
+    assert note.figures["count"] == 2
+    assert ((found.low <= found.estimate) & (found.estimate <= found.high)).all()
+
+
 def test_a_class_has_a_row_for_each_effect():
     found = mgraph.effect(confounded(), "x", "y", graph=mgraph.cpdag(GRAPH))
     assert list(found.columns) == ["contrast", *FIGURES, "adjustment"]
@@ -161,7 +198,8 @@ def test_a_learned_gap_is_no_proof_of_no_effect():
     data = confounded(500).assign(y=lambda d: d.y - 0.42 * d.x)
     knowledge = mgraph.Knowledge([["z"], ["x"], ["y"]])
     result = mgraph.discover(data, knowledge=knowledge)
-    assert only(data, graph=result).high == 0
+    with pytest.warns(UserWarning, match="zero by the graph alone"):
+        assert only(data, graph=result).high == 0
     row = only(data, graph=None, knowledge=knowledge, resamples=4)
     assert (row.estimate, row.adjustment) == (0, None)
     assert row.low <= 0 < 0.08 < row.high

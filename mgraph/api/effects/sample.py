@@ -109,9 +109,13 @@ class Sample:
             for name, causes in (learned | given).items()
         }
 
-    def completions(self, needed: Collection[Name], imputer: Any, m: int, seed: int) -> Completions:
-        """Impute, unless the `needed` columns are complete."""
-        if all(self.columns[name].is_complete for name in needed):
+    def completions(
+        self, needed: Collection[Name], imputer: Any, m: int, seed: int, is_searched: bool
+    ) -> Completions:
+        """Impute, unless the `needed` columns are complete and no search will use the others."""
+        if all(
+            self.columns[name].is_complete for name in (self.columns if is_searched else needed)
+        ):
             return Completions([*self.columns.values()])
         causes, notes = self.causes, []
         kept = worth_imputing(self.table, needed, causes)
