@@ -6,7 +6,7 @@ are joined by Arrow.
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -27,49 +27,55 @@ class Spelt:
     """One column as text that is ready for a CSV file, with null where a cell is missing."""
 
     name: str
-    #: The incomplete column, and then the imputed cells of each table in turn.
+    #: The incomplete column, and then any imputed numbers that it does not hold.
     texts: pa.Array
-    is_missing: np.ndarray
+    holes: np.ndarray = field(default_factory=lambda: np.empty(0, int))
+    #: For each table and each of the `holes`, the place of its text.
+    places: np.ndarray = field(default_factory=lambda: np.empty((0, 0), int))
 
-    def of_table(self, number: int) -> pa.Array:
+    def of_table(self, number: int, rows: int) -> pa.Array:
         """Table 0 is the incomplete one."""
-        rows, holes = len(self.is_missing), int(self.is_missing.sum())
-        if not (number and holes):
+        if not (number and len(self.holes)):
             return self.texts[:rows]
         places = np.arange(rows)
-        places[self.is_missing] = rows + (number - 1) * holes + np.arange(holes)
-        return self.texts.take(places)
+        places[self.holes] = self.places[number - 1]
+        return pc.take(self.texts, places, boundscheck=False)
 
 
+@dataclass(frozen=True)
 class Sheets:
-    """The lines of each completed table. `empty_rows` are the places of lines with no cells."""
+    """The lines of each completed table."""
 
-    def __init__(self, columns: list[Spelt], missing: str, empty_rows: Sequence[int] = ()) -> None:
-        self.columns, self.missing, self.empty_rows = columns, missing, empty_rows
+    columns: list[Spelt]
+    rows: int
+    #: What stands for a missing cell.
+    missing: str
+    #: The places of lines that have no cells.
+    empty_rows: Sequence[int] = ()
 
     @classmethod
     def as_written(
         cls, tables: Sequence[pd.DataFrame], data: pd.DataFrame, written: Contents, all_fields: bool
     ) -> "Sheets":
         """Keep the file's spellings and empty rows, and with `all_fields` its unnamed columns."""
-        fields = written.fields
+        sources = written.fields
         if not all_fields:
-            fields = [field for name in data for field in fields if field.name == name]
+            sources = [one for name in data for one in sources if one.name == name]
         columns = [
-            _spelt(field.name, tables, data, None if field.value_labels else field)
-            if field.name
-            else _unnamed(field)
-            for field in fields
+            _spelt(one.name, tables, data, None if one.value_labels else one)
+            if one.name
+            else _unnamed(one)
+            for one in sources
         ]
         # Empty rows below a summary of the table went with it.
         empty = [row for above, row in enumerate(written.empty_rows) if row - above <= len(data)]
-        return cls(columns, "", empty)
+        return cls(columns, len(data), "", empty)
 
     @classmethod
     def for_r(cls, tables: Sequence[pd.DataFrame], data: pd.DataFrame) -> "Sheets":
         """Spell each cell as it was understood, after the row's number, with NA where missing."""
-        ids = Spelt(".id", _numbers(np.arange(1, len(data) + 1)), np.zeros(len(data), bool))
-        return cls([ids, *(_spelt(name, tables, data, None) for name in data)], "NA")
+        ids = Spelt(".id", _numbers(np.arange(1, len(data) + 1)))
+        return cls([ids, *(_spelt(name, tables, data, None) for name in data)], len(data), "NA")
 
     def write(self, path: FilePath, numbers: Iterable[int], numbered_as: str | None = None) -> None:
         """Write these tables one below another, with their numbers in a column if it is named."""
@@ -84,11 +90,11 @@ class Sheets:
     def _cells(self, number: int) -> Iterator[pa.Array]:
         places = None
         if self.empty_rows:
-            is_empty = np.zeros(len(self.columns[0].is_missing) + len(self.empty_rows), bool)
+            is_empty = np.zeros(self.rows + len(self.empty_rows), bool)
             is_empty[list(self.empty_rows)] = True
             places = pa.array(np.cumsum(~is_empty) - 1, mask=is_empty)
         for column in self.columns:
-            cells = column.of_table(number)
+            cells = column.of_table(number, self.rows)
             yield cells if places is None else cells.take(places)
 
     def _lines(self, cells: list[pa.Array]) -> pa.Buffer:
@@ -103,39 +109,40 @@ _END = pa.array([""], TEXT)
 
 
 def _spelt(
-    name: str, tables: Sequence[pd.DataFrame], data: pd.DataFrame, field: Field | None
+    name: str, tables: Sequence[pd.DataFrame], data: pd.DataFrame, source: Field | None
 ) -> Spelt:
-    """With a `field`, observed cells stay as written there, with an ID's leading zeros."""
+    """With a `source`, observed cells stay as written there, with an ID's leading zeros."""
     read = data[name]
     is_missing = read.isna().to_numpy()
-    filled = [table[name][is_missing] for table in tables] if is_missing.any() else [read[:0]]
-    imputed = pd.concat(filled, ignore_index=True)
+    holes = np.flatnonzero(is_missing)
     dtype = read.cat.categories.dtype if read.dtype == "category" else read.dtype
     if dtype.kind in "mM":
         # Dates are all respelt as ISO 8601, so that a column has one form.
-        both = pd.concat([read, imputed], ignore_index=True)
-        texts = both.astype(str).str.removeprefix("0 days ").where(both.notna())
-        return Spelt(name, _as_array(texts), is_missing)
-    texts = pc.if_else(is_missing, None, _as_text(field.cells if field else read))
+        both = pd.concat([read, *(table[name].iloc[holes] for table in tables)])
+        texts = _as_array(both.astype(str).str.removeprefix("0 days ").where(both.notna()))
+        places = np.arange(len(read), len(both))
+        return Spelt(name, texts, holes, places.reshape(len(tables), len(holes)))
+    texts = pc.if_else(is_missing, None, _as_text(source.cells if source else read))
     if dtype.kind not in "iuf":
-        texts = _inert(texts)
-    elif field:
+        texts = _quoted(_inert(texts))
+    elif source:
         texts = _respelt_where_unclear(texts, read.astype(float).to_numpy())
+    if not len(holes):
+        return Spelt(name, texts)
     # An imputed value is spelt as the file first spells it: TRUE, say, and not True.
+    imputed = np.concatenate([np.asarray(table[name].array[holes]) for table in tables])
     firsts = np.flatnonzero(~read.duplicated().to_numpy() & ~is_missing)
-    found = pd.Index(read.iloc[firsts].to_numpy()).get_indexer(imputed.to_numpy())
-    is_new = (found < 0) & imputed.notna().to_numpy()
-    places = np.append(firsts, 0)[found]
+    found = pd.Index(np.asarray(read.array[firsts])).get_indexer(imputed)
+    places, is_new = np.append(firsts, holes[0])[found], (found < 0) & pd.notna(imputed)
     places[is_new] = len(read) + np.arange(is_new.sum())
-    choices = pa.concat_arrays([_quoted(texts), _numbers(imputed[is_new].to_numpy(float))])
-    drawn = choices.take(pa.array(places, mask=imputed.isna().to_numpy()))
-    return Spelt(name, pa.concat_arrays([choices[: len(read)], drawn]), is_missing)
+    texts = pa.concat_arrays([texts, _numbers(imputed[is_new].astype(float))])
+    return Spelt(name, texts, holes, places.reshape(len(tables), len(holes)))
 
 
-def _unnamed(field: Field) -> Spelt:
-    texts = _as_text(field.cells)
+def _unnamed(source: Field) -> Spelt:
+    texts = _as_text(source.cells)
     texts = pc.if_else(pc.match_substring_regex(texts, PLAIN), texts, _inert(texts))
-    return Spelt("", _quoted(texts), np.zeros(len(texts), bool))
+    return Spelt("", _quoted(texts))
 
 
 def _respelt_where_unclear(texts: pa.Array, numbers: np.ndarray) -> pa.Array:
@@ -146,7 +153,7 @@ def _respelt_where_unclear(texts: pa.Array, numbers: np.ndarray) -> pa.Array:
     if not is_unclear.any():
         return texts
     has_words = pc.match_substring_regex(texts, BEYOND_A_NUMBER).fill_null(False)
-    return pc.if_else(pc.and_not(is_unclear, has_words), _numbers(numbers), texts)
+    return _quoted(pc.if_else(pc.and_not(is_unclear, has_words), _numbers(numbers), texts))
 
 
 def _as_text(cells: pd.Series) -> pa.Array:
