@@ -261,3 +261,23 @@ def test_the_command_line_gives_the_same_long_table(cohort, tmp_path):
 def test_an_option_that_cannot_work_is_refused(cohort, options, message):
     with pytest.raises(mgraph.MGraphError, match=message):
         mgraph.impute(cohort, m=1, **options)
+
+
+def test_the_written_tables_keep_the_file_as_it_was(rng, tmp_path):
+    cells = ['"1,200.5"', "", "+3.50", "7"]
+    rows = [
+        f'r{k},{cells[k % 4]},{"" if k % 7 == 0 else f"2020-01-{1 + k % 20:02}"},"a, ""b"" {k % 2}"'
+        for k in range(60)
+    ]
+    source, out = tmp_path / "in.csv", tmp_path / "out.csv"
+    source.write_text("\n".join([",cost,day,=label", *rows[:30], ",,,", *rows[30:]]))
+    command = ["impute", str(source), "--out", str(out), "-m", "2"]
+    assert CliRunner().invoke(app, command, catch_exceptions=False).exit_code == 0
+    written = pd.read_csv(out, dtype=str, keep_default_na=False)
+    assert [*written.columns[2:]] == ["cost", "day", "'=label"]
+    assert written.iloc[[30, 91]].agg("".join, axis=1).tolist() == ["1", "2"]
+    written = written.drop([30, 91])
+    assert written.iloc[:, 1].tolist() == [f"r{k}" for k in range(60)] * 2
+    assert set(written["cost"]) == {"1200.5", "+3.50", "7"}
+    assert written["day"].str.fullmatch(r"2020-01-\d\d").all()
+    assert set(written["'=label"]) == {'a, "b" 0', 'a, "b" 1'}
