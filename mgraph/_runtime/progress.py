@@ -78,8 +78,7 @@ class _Display:
         if progress.depth is not None:
             text += f", depth {progress.depth}, {progress.tests:,} tests so far"
         if self.bar is None:
-            from rich import progress as bars  # Most runs end before they need it.
-            from rich.console import Console
+            from rich.console import Console  # Most runs end before they need it.
 
             console = Console(stderr=True)
             if not (console.is_terminal or console.is_jupyter):
@@ -88,6 +87,8 @@ class _Display:
                     share = progress.done / progress.total
                     print(f"{text}: {share:.0%}", file=sys.stderr, flush=True)
                 return
+            from rich import progress as bars
+
             columns = bars.TextColumn("{task.description}"), bars.BarColumn()
             figures = bars.TaskProgressColumn(), bars.TimeElapsedColumn()
             self.bar = bars.Progress(*columns, *figures, console=console, transient=True)

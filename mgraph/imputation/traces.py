@@ -6,7 +6,6 @@ from collections.abc import Callable, Mapping
 import numpy as np
 import pandas as pd
 
-from mgraph._runtime.deferred import linalg
 from mgraph._runtime.errors import Name
 from mgraph.table.column import Column
 
@@ -35,7 +34,9 @@ class Traces:
                 if column.is_discrete:
                     cells = column.levels[cells.astype(int)]
                 mean = cells.sum() / len(cells)
-                spread = linalg.blas.dnrm2(cells - mean) / math.sqrt(len(cells) - 1 or math.nan)
+                unit = column.span or 1.0  # Squares of huge values would overflow.
+                length = unit * float(np.linalg.norm((cells - mean) / unit))
+                spread = length / math.sqrt(len(cells) - 1 or math.nan)
                 records.append((name, sweep, mean, spread))
 
         return record
