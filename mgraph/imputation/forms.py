@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mgraph._runtime.deadline import should_hurry
 from mgraph.stats.splines import natural_spline, orthonormal
 from mgraph.table.column import Column
 from mgraph.table.scale import curve_size, is_near_normal, normal_scores
@@ -78,6 +79,8 @@ class Forms:
         columns = {j: Column(j, kinds[j], completed[rows, j]) for j in ordered}
         columns = {j: column for j, column in columns.items() if column.level_count > 2}
         ranked = _worth_ranking(columns, observed, lines)
+        if should_hurry():
+            return cls({}, {}, set())
         size = curve_size(len(observed))
         shapes = {j: Shape(column, j in ranked, size) for j, column in columns.items()}
         bends = {}
@@ -115,6 +118,8 @@ def _worth_ranking(
     gram, ranked = _with_ridge(features), set()
     precision = np.linalg.inv(gram)
     for j, own in scores.items():
+        if should_hurry():
+            break
         pair, seen = np.flatnonzero(owners == j), observed[:, j]
         left = features @ precision[:, pair] @ np.linalg.inv(precision[pair][:, pair])
         bins = int(np.clip(np.sqrt(seen.sum()), 2, 50))

@@ -49,6 +49,8 @@ def fit_curves(
         return [j for name, j in place.items() if name in named and j != column]
 
     for column in place.values():
+        if mgraph.should_hurry():
+            break
         causes = causes_of(column)
         own, usable = missing[:, column], ~missing[:, causes].any(axis=1)
         shares = {c: skipped_share(table, own, c, causes_of(c)) for c in causes}
