@@ -38,9 +38,8 @@ def check_recovery(graph: MGraph, x: Name, y: Name, adjustment: Sequence[Any]) -
                 f"{verdict.query}, which is lost because of {verdict.path}. A sensitivity analysis "
                 "can show how much that matters."
             )
-    doubt = next((verdict for verdict in needed if verdict.answer == "unknown"), None)
-    if doubt or joint.answer == "unknown":
-        doubt = doubt or joint
+    if doubts := [verdict for verdict in (*needed, joint) if verdict.answer == "unknown"]:
+        doubt = doubts[0]
         text = (
             f"It is unknown whether the incomplete table determines {doubt.query}: {doubt.reason}. "
             "The estimate rests on the imputer's model, so try a sensitivity analysis."

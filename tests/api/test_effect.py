@@ -10,6 +10,7 @@ from typer.testing import CliRunner
 
 import mgraph
 from mgraph.cli import app
+from mgraph.graph.unjudged import Unjudged
 
 EDGES = [("z", "x"), ("z", "y"), ("x", "y")]
 GRAPH = mgraph.Graph(EDGES)
@@ -128,6 +129,14 @@ def test_an_effect_that_is_lost_is_refused(name, law):
     data[name] = hidden(data, name, name)
     with pytest.raises(mgraph.MGraphError, match=f"{law}.*{name} --> R_{name}"):
         only(data, graph=mgraph.MGraph(EDGES, {name: [name]}))
+
+
+def test_an_effect_that_may_be_lost_has_a_warning():
+    data = confounded(400)
+    graph = mgraph.Graph(EDGES[1:], unjudged=Unjudged(untested=[("x", "z")]))
+    with pytest.warns(UserWarning, match="unknown whether .* not enough to test them"):
+        found = mgraph.effect(data.assign(x=hidden(data, "x", "y")), "x", "y", graph=graph, m=2)
+    assert list(found.adjustment) == [[], ["z"]]
 
 
 def test_a_column_that_hides_itself_is_avoided_or_not_imputed():
