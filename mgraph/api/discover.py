@@ -63,7 +63,8 @@ def discover(
     data : DataFrame, array or path
         The table, with NaN or None where a cell is missing. It is never changed.
     search : {"auto", "boss", "pc", "fci"}, default "auto"
-        FCI allows for hidden common causes. The notes say what "auto" chose, and why.
+        "auto" is BOSS, or PC if an option of the tests is given. FCI allows for hidden common
+        causes.
     missing : str, default "auto"
         The strategy for missing values: "impute", "mvpc", "permc", "drw", "testwise" or
         "listwise". BOSS always imputes.

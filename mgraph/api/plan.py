@@ -25,19 +25,18 @@ from mgraph.graph.knowledge import Knowledge
 from mgraph.independence.protocol import BaseTest
 from mgraph.independence.registry import get_test
 from mgraph.missingness.alternation import usual_m
-from mgraph.missingness.strategies.imputed import MIN_OVERLAP
 from mgraph.missingness.strategies.pooling import DEFAULT_M, MultipleImputation
 from mgraph.missingness.strategies.protocol import Strategy
 from mgraph.missingness.strategies.registry import STRATEGIES
 from mgraph.search.colliders import RULES
 from mgraph.table.design import Design
-from mgraph.table.table import Table
+from mgraph.table.table import LEAST_OVERLAP, Table
 
 SEARCHES = ("auto", "pc", "fci", "boss")
 DEFAULT_ALPHA = 0.01
 LEAST_ROWS, ROWS_PER_COLUMN = 30, 2
 MOST_WORK = 4e9
-"""The imputer is skipped above this many multiplications per sweep, which take about a second."""
+"""FCI does not impute by default above this many multiplications per sweep: about a second."""
 
 
 @dataclass(frozen=True)
@@ -91,7 +90,7 @@ class Options:
                 check_between(name, value, 0, most)
         if not isinstance(self.knowledge, Knowledge):
             raise MGraphError(f"knowledge must be an mgraph.Knowledge, not {self.knowledge!r}.")
-        search, _ = self._search_asked_for()
+        search = self._settled_search()
         if search == "boss" and (option := self._option_for_tests()):
             raise MGraphError(f"The search 'boss' cannot use {option}.")
         if search in ("pc", "fci") and self.restarts is not None:
@@ -108,20 +107,19 @@ class Options:
 
     @property
     def searches_orders(self) -> bool:
-        return self._search_asked_for()[0] in ("auto", "boss")
+        return self._settled_search() == "boss"
 
     def plan(self, table: Table, follow_ups: Sequence[Name] = ()) -> Plan:
         """Settle the search and the strategy. `follow_ups` apply only to a subgroup of the rows."""
         self._check_design(table.design)
-        search, reason = self._search_asked_for()
-        missing = self._missing_asked_for()
-        search = "boss" if search == "auto" else search
+        search, missing = self._settled_search(), self._missing_asked_for()
         notes = []
-        if reason:
-            notes.append(Note("search-chosen", f"The search is {search.upper()}, since {reason}."))
-        if missing == "auto":
+        if self.search == "auto" and search == "pc":
+            text = f"The search is PC, since {self._option_for_tests()} was given."
+            notes.append(Note("search-chosen", text))
+        if missing == "auto" and search != "boss":
             missing, reason = self._choose_strategy(search, table, follow_ups)
-            if len(table.incomplete) and search != "boss":
+            if len(table.incomplete):
                 text = f"The strategy is {missing!r}, since {reason}."
                 notes.append(Note("strategy-chosen", text))
 
@@ -173,13 +171,11 @@ class Options:
         }
         return next(filter(given.get, given), None)
 
-    def _search_asked_for(self) -> tuple[str, str | None]:
-        """The search that was named, or that another option implies, with the reason for that."""
-        if self.search == "auto" and (option := self._option_for_tests()):
-            return "pc", f"{option} was given"
-        if self.search == "auto" and self.restarts is not None:
-            return "boss", "`restarts` was given"
-        return self.search, None
+    def _settled_search(self) -> str:
+        """The search that was named; or else BOSS, unless another option needs PC."""
+        if self.search != "auto":
+            return self.search
+        return "pc" if self._option_for_tests() else "boss"
 
     def _missing_asked_for(self) -> str:
         return self.missing if self.m is None and is_auto(self.imputer) else "impute"
@@ -187,8 +183,6 @@ class Options:
     def _choose_strategy(
         self, search: str, table: Table, follow_ups: Sequence[Name]
     ) -> tuple[str, str]:
-        if search == "boss":
-            return "impute", "a score needs every row"
         # Gated cells are not imputed, so imputation adds little when a column is gated.
         may_impute = search == "fci" and self.ci_test.can_pool and not follow_ups
         if may_impute and _suits_imputing(table):
@@ -204,7 +198,7 @@ def _suits_imputing(table: Table) -> bool:
     common = table.masks.mean(axis=1)[table.mask_of] > 0.2
     return (
         table.rows >= max(LEAST_ROWS, ROWS_PER_COLUMN * len(table))
-        and not ((table.overlap < MIN_OVERLAP) & np.outer(common, common)).any()
+        and not ((table.overlap < LEAST_OVERLAP) & np.outer(common, common)).any()
         and _imputation_work(table) <= MOST_WORK
     )
 

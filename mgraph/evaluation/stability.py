@@ -1,9 +1,4 @@
-"""How often each edge comes back when the whole pipeline is run on resamples.
-
-A test takes a repeated row for a second observation, so plain bootstrap samples find edges in
-noise. Each resample here is as many rows as a bootstrap sample has distinct ones, drawn once each.
-Under a sampling design, whole clusters are drawn in that way, within strata.
-"""
+"""How often each edge comes back when the whole pipeline is run on resamples."""
 
 import math
 import time
@@ -19,19 +14,17 @@ from mgraph._runtime.deadline import deadline, seconds_left, should_hurry
 from mgraph._runtime.errors import MGraphError, Name, check_whole, checks_keywords_with
 from mgraph._runtime.notes import Note
 from mgraph._runtime.progress import report, reporting
-from mgraph.api.cohorts.long_columns import LongColumns, clustered_by
+from mgraph.api.cohorts.long_columns import LongColumns
 from mgraph.api.discover import discover
 from mgraph.api.plan import Options
+from mgraph.api.subsampling import DISTINCT_SHARE, Subsampler
 from mgraph.evaluation.jobs import cluster, run_jobs
 from mgraph.graph.graph import reverse
 from mgraph.io.frames import as_frame
 from mgraph.missingness import alternation
 from mgraph.result.result import MARK_COLUMNS, STABILITY_COLUMNS, Result
-from mgraph.table.design import Design
 from mgraph.table.design_columns import ROLES, DesignColumns
-from mgraph.table.visits import Visits
 
-DISTINCT_SHARE = 1 - 1 / math.e
 IMPUTATIONS, UNDER_THE_GRAPH = 6, 2
 """Each resample is imputed this often, unless `m` is given. The resamples average the noise.
 The default search needs fewer tables than Rubin's rules do."""
@@ -96,9 +89,7 @@ class _Resample:
     frame: pd.DataFrame
     options: dict[str, Any]
     seed: int
-    design: Design | None
-    #: The visits of a few long series, of which a resample takes one stretch each.
-    series: Visits | None = None
+    subsampler: Subsampler
 
     @classmethod
     def repeating(cls, result: Result, frame: pd.DataFrame, given: dict[str, Any]) -> "_Resample":
@@ -112,10 +103,7 @@ class _Resample:
         columns = DesignColumns(*(result.options.get(role, given.get(role)) for role in ROLES))
         design, in_domain = columns.read(frame, [])
         wanted = {*kinds, *result.knowledge.names, *columns.names.values()}
-        long, series = (
-            LongColumns(given.get("subject"), given.get("time"), given.get("lags", 1)),
-            None,
-        )
+        long = LongColumns(given.get("subject"), given.get("time"), given.get("lags", 1))
         wanted |= {*frame} if long.is_lagged else {*long.names.values()}
         options |= columns.names | {"n_jobs": 1, "progress": False}
         if design and DISTINCT_SHARE * np.bincount(design.strata[design.sizes > 0]).min() < 2:
@@ -125,25 +113,14 @@ class _Resample:
         frame = frame.loc[in_domain, [name for name in frame if name in wanted]].copy()
         if design and columns.clusters is not None:  # Labels may repeat from stratum to stratum.
             frame[columns.clusters] = design.clusters
-        if long.is_lagged:
-            visits = long.visits(frame)
-            design = clustered_by(visits.subjects[np.argsort(visits.rows)], design)
-            series = None if design and design.is_clustered else visits
-        return cls(frame, options, result.options["seed"], design, series)
-
-    @property
-    def rows(self) -> int:
-        return round(DISTINCT_SHARE * len(self.frame))
+        visits = long.visits(frame) if long.is_lagged else None
+        subsampler = Subsampler.of(len(frame), design, visits)
+        return cls(frame, options, result.options["seed"], subsampler)
 
     def __call__(self, item: tuple[int, float]) -> Marks:
         number, seconds = item
         rng = np.random.default_rng([self.seed, number])
-        if self.series:
-            sample = self.frame.iloc[self.series.stretches(DISTINCT_SHARE, rng)]
-        elif self.design:
-            sample = self.frame.iloc[self.design.subsample(DISTINCT_SHARE, rng)]
-        else:
-            sample = self.frame.iloc[np.sort(rng.choice(len(self.frame), self.rows, replace=False))]
+        sample = self.frame.iloc[self.subsampler.draw(rng)]
         limit = None if math.isinf(seconds) else max(seconds, 1e-3)
         names = list(self.options["kinds"])
         if (sample[names].nunique() > 1).sum() < 2:
@@ -179,16 +156,17 @@ def _with_frequencies(result: Result, found: list[Marks], job: _Resample) -> Res
         for pair in counts
     ]
     rows.sort(key=lambda row: (-row[2], str(row[0]), str(row[1])))
-    text = f"Stability is over {len(found)} resamples of {job.rows:,} distinct rows"
-    if job.series:
+    drawn = job.subsampler
+    text = f"Stability is over {len(found)} resamples of {drawn.rows:,} distinct rows"
+    if drawn.series:
         text = f"Stability is over {len(found)} stretches of {DISTINCT_SHARE:.0%} of each series"
-    elif job.design:
-        units = "clusters" if job.design.is_clustered else "rows"
-        units = "subjects" if result.lags and "clusters" not in job.design.names else units
+    elif drawn.design:
+        units = "clusters" if drawn.design.is_clustered else "rows"
+        units = "subjects" if result.lags and "clusters" not in drawn.design.names else units
         text = f"Stability is over {len(found)} resamples of {DISTINCT_SHARE:.0%} of the {units}"
-        text += " of each stratum" * ("strata" in job.design.names)
+        text += " of each stratum" * ("strata" in drawn.design.names)
     text += f", with {job.options['m']} imputations each." if job.options.get("m") else "."
-    note = Note("resamples", text, count=len(found), rows=job.rows)
+    note = Note("resamples", text, count=len(found), rows=drawn.rows)
     return replace(
         result,
         edges=result.edges.assign(

@@ -9,10 +9,11 @@ import numpy as np
 from scipy import special
 
 from mgraph._runtime.threads import gram, in_parallel
-from mgraph.families.nodes import LEAST_OVERLAP, Cells, Nodes
+from mgraph.families.nodes import Cells, Nodes
 from mgraph.families.penalty import FOR_CURVES, best_evidence, on_one_degree
 from mgraph.families.terms import Term, design, features, residuals, whitened
 from mgraph.independence.questions import untestable
+from mgraph.table.table import LEAST_OVERLAP
 
 ROWS_PER_FEATURE, MOST_FEATURES, MOST_PRODUCTS = 20, 120, 60
 SUREST = 0.9

@@ -8,9 +8,8 @@ import numpy as np
 
 from mgraph.families.sampling import Sampling
 from mgraph.table.scale import Scale
+from mgraph.table.table import LEAST_OVERLAP
 
-LEAST_OVERLAP = 10
-"""Two columns that share fewer observed rows are related by the imputations alone."""
 LEAST_VARIATION = 3
 """With fewer rows than this away from its commonest value, one row would decide the edges."""
 

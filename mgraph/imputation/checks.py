@@ -68,15 +68,15 @@ def check_imputer(imputer: Any) -> list[str]:
         return run_checks(named.name, named, checks)
 
 
-def _example(named: Named, rows: int = ROWS) -> pd.DataFrame:
+def _example(named: Named) -> pd.DataFrame:
     """A complete column of each kind, and one with holes of each kind that the imputer fills."""
     rng = np.random.default_rng(0)
-    signal = rng.normal(size=rows)
+    signal = rng.normal(size=ROWS)
     frame = pd.DataFrame()
     for shift, (kind, make) in enumerate(MAKERS.items()):
-        frame[f"complete {kind}"] = make(signal + rng.normal(size=rows))
+        frame[f"complete {kind}"] = make(signal + rng.normal(size=ROWS))
         if kind in named.imputer.kinds:
-            cells = pd.Series(make(signal + rng.normal(size=rows)))
+            cells = pd.Series(make(signal + rng.normal(size=ROWS)))
             frame[kind] = cells.mask(cells.index % 5 == shift)
     return frame
 

@@ -14,7 +14,7 @@ from mgraph.report.wording import determinations, listed
 from mgraph.result.result import Result
 
 _NONPARAMETRIC = {"gsq", "chisq", "multinomial", "oracle"}
-_KERNEL_TESTS = {"Gaussian copula", "rcot", "kci"}
+_KERNEL_TESTS = {"rcot", "kci"}
 _INDICATORS_CAUSE_NOTHING = (
     "Being missing causes no variable and no other missingness, and an independence among the "
     "observed rows holds among the hidden ones too."
@@ -40,13 +40,13 @@ def assumptions(result: Result) -> Iterator[str]:
     model = options.get("test") or options["score"]
     if model in _KERNEL_TESTS:
         yield "Relations between numbers are smooth."
-    elif "score" in options and model not in _NONPARAMETRIC:
-        yield "Relations between numbers are roughly linear, or monotone where ranks were scored."
-    elif "ranks and curves" in model:
+    elif "ranks and curves" in model or model == "Gaussian copula":
         yield (
             "Effects on a number, or on its rank, are smooth and add up. A dependence through an "
             "interaction or the spread alone can be missed, or leave a false edge."
         )
+    elif "score" in options and model not in _NONPARAMETRIC:  # It was saved before version 0.3.
+        yield "Relations between numbers are roughly linear, or monotone where ranks were scored."
     elif "fisherz" in model or model == "mixed":
         yield "Relations between numbers are roughly linear. One that is U-shaped can be missed."
     elif model not in _NONPARAMETRIC:
@@ -91,7 +91,7 @@ def caveats(result: Result) -> list[Caveat]:
         ),
         Caveat(
             "Derived columns",
-            "A column is never separated from another by the columns that determine it.",
+            "Other columns determine them. That relation is arithmetic, and no finding.",
             determinations(result.derived, listed),
         ),
     ]

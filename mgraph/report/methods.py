@@ -3,17 +3,20 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from mgraph.missingness.alternation import FEW_MISSING
 from mgraph.missingness.strategies.confirmation import STRICTER
 from mgraph.missingness.strategies.registry import STRATEGIES
 from mgraph.report.cohorts import cohort_methods
 from mgraph.report.sampling import design_methods
 from mgraph.report.wording import counted, listed, percent
 from mgraph.result.result import Result
+from mgraph.search.boss import DEFAULT_RESTARTS
 
 _CHAINED = "chained equations (van Buuren and Groothuis-Oudshoorn, 2011)"
 _IMPUTERS = {
-    "m-graph": "a Markov chain under the learned missingness graph, in turns with the search as "
-    "in structural EM (Friedman, 1998)",
+    "m-graph": f"chained equations and then, if any variable lacked over {FEW_MISSING:.0%} of its "
+    "values, a Markov chain under the learned missingness graph, in turns with the search as in "
+    "structural EM (Friedman, 1998)",
     "selection": "data augmentation (Tanner and Wong, 1987) or chained equations, guided by the "
     "missingness graph so that a cause of missingness may itself be incomplete",
     "mcmc": "data augmentation under a joint normal model (Tanner and Wong, 1987)",
@@ -102,18 +105,15 @@ def _search(result: Result) -> Iterator[str]:
     options = result.options
     if options["search"] == "boss":
         starts = counted(options["restarts"], "random start")
+        # Unless the user gives their number, a dense graph gets fewer starts.
+        is_at_most = result.partial or options["restarts"] == DEFAULT_RESTARTS
         yield (
             "We learned a completed partially directed acyclic graph by best order score search "
             f"(BOSS; Andrews et al., 2023), with a penalised {options['score']} likelihood score "
-            f"and {'up to ' * result.partial}{starts}."
+            f"and {'up to ' * is_at_most}{starts}."
         )
         if _has_families(result):
-            yield (
-                "Skewed numbers were replaced by normal scores, and numbers entered as natural "
-                "splines. Edges that the observed rows did not confirm were removed by backward "
-                "equivalence search (Chickering, 2002). An edge was left undirected if a graph "
-                "that scored within one edge's penalty of the best reversed it."
-            )
+            yield from _default_model(result)
         return
     if options["search"] == "fci":
         yield (
@@ -138,6 +138,29 @@ def _search(result: Result) -> Iterator[str]:
     if options["max_depth"] is not None:
         yield f"Edges were tested given at most {counted(options['max_depth'], 'variable')}."
     yield f"Colliders were oriented by {_COLLIDERS[options['colliders']]}, and the rest by {rules}."
+
+
+def _default_model(result: Result) -> Iterator[str]:
+    kinds = {kind for name, kind in result.kinds.items() if name not in result.set_aside}
+    if "continuous" in kinds:
+        yield (
+            "A skewed number was replaced by the normal scores of its ranks, unless its relations "
+            "were straighter as it was. A number entered as a natural spline if another variable "
+            "followed it in a curve, and otherwise as a line."
+        )
+    # Tables have no place for a cluster's effect, so they are not tried where clusters differ.
+    has_tables = not any(note.code == "within-clusters" for note in result.notes)
+    if kinds != {"continuous"} and has_tables and result.options["score"] != "multinomial":
+        yield (
+            "Any connected part of the graph that was wholly discrete was scored by contingency "
+            "tables instead, if those fitted better."
+        )
+    yield from (note for note in result.notes if note.code == "rows-sampled")
+    yield (
+        "Edges that the observed rows did not confirm were removed by backward equivalence search "
+        "(Chickering, 2002). An edge was left undirected if a graph that scored within one edge's "
+        "penalty of the best reversed it."
+    )
 
 
 def _shapes(result: Result) -> Iterator[str]:

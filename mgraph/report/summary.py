@@ -27,7 +27,7 @@ _BY_TESTS = "alpha {alpha:g}; colliders by {colliders}; test: {test}"
 _SETTINGS = {
     "pc": _BY_TESTS,
     "fci": _BY_TESTS,
-    "boss": "{score} score; {restarts} restarts",
+    "boss": "{score} score; up to {restarts} restarts",
 }
 
 

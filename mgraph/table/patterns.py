@@ -12,7 +12,7 @@ MOST_PATTERNS = 30
 Pattern = tuple[tuple[Name, ...], int]
 
 
-def common_patterns(columns: Sequence[Column], most: int = MOST_PATTERNS) -> list[Pattern]:
+def common_patterns(columns: Sequence[Column]) -> list[Pattern]:
     """The missing columns and the row count of each pattern, commonest first."""
     incomplete = [column for column in columns if not column.is_complete]
     # A sum of random keys tells patterns apart without a table of rows by columns.
@@ -22,7 +22,7 @@ def common_patterns(columns: Sequence[Column], most: int = MOST_PATTERNS) -> lis
         hashes += key * ~column.observed
     distinct, counts = np.unique(hashes, return_counts=True)
     patterns = []
-    for index in np.argsort(-counts, kind="stable")[:most]:
+    for index in np.argsort(-counts, kind="stable")[:MOST_PATTERNS]:
         row = np.argmax(hashes == distinct[index])
         missing = tuple(column.name for column in incomplete if not column.observed[row])
         patterns.append((missing, int(counts[index])))

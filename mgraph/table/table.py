@@ -14,10 +14,12 @@ from mgraph.table.column import Column
 from mgraph.table.design import Design
 
 SAMPLED_ROWS = 60_000
-"""A table with over twice this many rows is sampled when causes of missingness are sought.
+"""A table with over twice this many rows is sampled, for causes of missingness and for BOSS.
 
 The sample shows any cause that is strong enough to matter.
 """
+LEAST_OVERLAP = 10
+"""Two columns that share fewer observed rows are related by the imputations alone."""
 BLOCK_CELLS = 2**16
 
 

@@ -96,6 +96,12 @@ def test_methods_follow_the_search_and_the_rest(data, result):
     boss = methods_paragraph(mgraph.discover(data.dropna(), search="boss", restarts=2))
     assert "Gaussian copula likelihood score and 2 random starts" in boss
     assert not re.search("imput|deletion|PC|level", boss)
+    bare = mgraph.discover(data.dropna())
+    sampled = mgraph.Note("rows-sampled", "The search used 60,000 of the rows.")
+    text = methods_paragraph(dataclasses.replace(bare, notes=[sampled]))
+    assert "up to 20 random starts" in text
+    assert sampled in text
+    assert any("spread alone" in line for line in assumptions(bare))
 
     fci = with_options(result, search="fci", missing="testwise", colliders="majority")
     text = methods_paragraph(dataclasses.replace(fci, unconfirmed=[(7, "$x$")], partial=True))

@@ -4,7 +4,6 @@ Each search takes some of the rows of one completed table. That varies the imput
 the rows, and costs a fraction of a search that has to impute.
 """
 
-import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -14,15 +13,13 @@ import pandas as pd
 from mgraph._runtime.deadline import seconds_left
 from mgraph._runtime.errors import MGraphError, Name
 from mgraph._runtime.progress import report
-from mgraph.api.cohorts.long_columns import clustered_by
 from mgraph.api.discover import discover
 from mgraph.api.effects.sample import Completions, Sample
+from mgraph.api.subsampling import Subsampler
 from mgraph.result.result import Result
 from mgraph.table.column import Column
 from mgraph.table.intake import ATTRS
 
-SHARE = 1 - 1 / math.e
-"""A resample has as many rows as a bootstrap sample has distinct ones."""
 ROLES = {role: f"({role} of the resample)" for role in ("weights", "clusters", "subject", "time")}
 
 
@@ -39,11 +36,13 @@ def resampled_results(
     absent = [
         name for name in learned.knowledge.names if name in sample.frame and name not in kinds
     ]
+    visits = sample.visits if sample.long.is_lagged else None
+    subsampler = Subsampler.of(len(sample.frame), sample.design, visits)
     for number in range(count):
         if seconds_left() <= 0:
             return
         rng = np.random.default_rng([learned.options["seed"], number])
-        rows, columns = _rows(sample, rng), completions[number % len(completions)]
+        rows, columns = subsampler.draw(rng), completions[number % len(completions)]
         frame = _as_frame({name: columns[name] for name in kinds}, absent, roles).iloc[rows]
         options["seed"] = int(rng.integers(2**32))
         try:
@@ -66,18 +65,6 @@ def _roles(sample: Sample) -> dict[str, np.ndarray]:
         places = np.argsort(visits.rows)
         roles |= {"subject": visits.subjects[places], "time": visits.times[places]}
     return roles
-
-
-def _rows(sample: Sample, rng: np.random.Generator) -> np.ndarray:
-    design, visits, total = sample.design, sample.visits, len(sample.frame)
-    if not (visits and sample.long.is_lagged):
-        if design:
-            return design.subsample(SHARE, rng)
-        return np.sort(rng.choice(total, round(SHARE * total), replace=False))
-    design = clustered_by(visits.subjects[np.argsort(visits.rows)], design)
-    if design and design.is_clustered:
-        return design.subsample(SHARE, rng)
-    return visits.stretches(SHARE, rng)
 
 
 def _as_frame(

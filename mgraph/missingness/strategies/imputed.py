@@ -15,10 +15,8 @@ from mgraph._runtime.errors import Name
 from mgraph.imputation.diagnostics import SHOWN, Comparison, compare
 from mgraph.independence.protocol import BaseTest
 from mgraph.missingness.causes import Mechanism
-from mgraph.table.table import Table
+from mgraph.table.table import LEAST_OVERLAP, Table
 
-MIN_OVERLAP = 10
-"""Two columns that share fewer observed rows are related by the imputer's prior alone."""
 MOST_GAIN = 3
 """A pair is worth at most this many times the rows that hold both. Where few do, chains mix
 slowly, and their imputations agree more than the data warrant."""
@@ -68,7 +66,7 @@ class Imputed:
         varies = varies[:, original.mask_of]
         #: The rows in which each pair of columns is observed.
         self.overlap = original.overlap
-        self.seen_together = self.overlap >= min(MIN_OVERLAP, original.rows)
+        self.seen_together = self.overlap >= min(LEAST_OVERLAP, original.rows)
         #: Whether the observed rows alone say anything about the pair.
         self.judgeable = self.seen_together & varies & varies.T
 
