@@ -37,39 +37,41 @@ nav:
   - Start:
       - Overview: index.md
       - tutorial.md
-      - causal-learn.md
       - from-r.md
-  - Data:
+      - causal-learn.md
+  - Tasks:
       - files.md
-      - tables.md
       - audit.md
-      - surveys.md
-  - Discovery:
       - discover.md
-      - model.md
-      - fci.md
-      - missing.md
-      - cohorts.md
-      - tests.md
+      - result.md
       - stability.md
-  - Results:
       - report.md
-      - exports.md
-      - graphs.md
       - adjustment.md
       - effects.md
-      - recoverability.md
-  - Imputation:
       - imputation.md
+      - surveys.md
+      - cohorts.md
+      - exports.md
+      - evaluation.md
+  - Methods:
+      - tables.md
+      - model.md
+      - pc.md
+      - fci.md
+      - missing.md
+      - tests.md
+      - recoverability.md
       - ordinal.md
       - classifiers.md
-      - plugins.md
-  - Reference:
-      - api.md
-      - glossary.md
-      - evaluation.md
       - benchmarks.md
+  - Reference:
+      - glossary.md
+      - warnings.md
       - limits.md
+      - api.md
+      - graphs.md
+      - plugins.md
+      - own-test.md
       - architecture.md
       - nhefs.md
       - changelog.md
