@@ -1,5 +1,6 @@
 """Every Python example and every `mgraph` command in the manual runs."""
 
+import ast
 import doctest
 import re
 import shlex
@@ -44,3 +45,15 @@ def test_commands(page):
         program, *arguments = shlex.split(command)
         outcome = CliRunner().invoke(app, arguments, catch_exceptions=False)
         assert (program, outcome.exit_code) == ("mgraph", 0), outcome.output
+
+
+def test_every_warning_is_in_the_manual():
+    codes = set()
+    for path in [*ROOT.glob("mgraph/**/*.py"), *ROOT.glob("plugins/**/*.py")]:
+        if '"warning"' in (source := path.read_text("utf-8")):
+            calls = (ast.unparse(n) for n in ast.walk(ast.parse(source)) if isinstance(n, ast.Call))
+            found = (re.match(r"[\w.]*Note\('([\w-]+)'.*'warning'", call) for call in calls)
+            codes |= {match[1] for match in found if match}
+    listed = re.findall(r"`([\w-]+)`", (ROOT / "docs" / "warnings.md").read_text("utf-8"))
+    assert "time-limit" in codes
+    assert codes <= set(listed)
