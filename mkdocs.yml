@@ -61,6 +61,7 @@ nav:
       - missing.md
       - tests.md
       - recoverability.md
+      - imputers.md
       - ordinal.md
       - classifiers.md
       - benchmarks.md

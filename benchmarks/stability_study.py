@@ -1,4 +1,4 @@
-"""How many of the stable adjacencies are true, how many of the true ones are stable, and the cost."""
+"""How many stable adjacencies are true, how many true ones are stable, and what that costs."""
 
 import argparse
 
