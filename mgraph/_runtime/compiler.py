@@ -13,11 +13,8 @@ import llvmlite.binding as llvm
 import numba
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
-from numba.core.typed_passes import NativeLowering
 
 from mgraph._runtime.collector import collector_paused
-from mgraph._runtime.lowering import BriefLowering
-from mgraph._runtime.shortcuts import with_shortcuts
 
 IS_KNOWN = (0, 62) <= numba.version_info.short <= (0, 68)
 """Whether this numba's insides were checked. Any other compiles in its own, slower way."""
@@ -28,22 +25,11 @@ class KernelCompiler(Compiler):
         _announce()
         if IS_KNOWN:
             state = self.state
-            state.typingctx = with_shortcuts(state.typingctx)
             library = _Callee if state.flags.no_cpython_wrapper else _Entry
             state.library = library(state.targetctx.codegen(), function.__qualname__)
             state.library.enable_object_caching()
         with collector_paused():
             return super().compile_extra(function)
-
-    def define_pipelines(self) -> Any:
-        pipelines = super().define_pipelines()
-        for pipeline in pipelines if IS_KNOWN else ():
-            pipeline.passes = [
-                (BriefLowering if step is NativeLowering else step, title)
-                for step, title in pipeline.passes
-            ]
-            pipeline.finalize()
-        return pipelines
 
 
 class _Library(JITCodeLibrary):

@@ -21,6 +21,8 @@ from mgraph.table.scale import Scale
 
 MOST_STEPS = 32
 """Missingness often jumps at a threshold, so an indicator's curve has up to this many knots."""
+SKIPPED = 0.1
+"""A column is skipped with its cause if it is then observed under this share as often as usual."""
 
 Indicator = tuple[np.ndarray, Sequence[int]]
 """Its values, which are NaN behind a gate, and its causes."""
@@ -35,8 +37,11 @@ class GraphChain:
             codes[j][rows] = self.rng.choice(codes[j][nodes.observed[j]], len(rows))
         self.indicators: list[Family] = []
         for values, causes in indicators:
-            # If a column is missing whenever its cause is, it says nothing of the cause's value.
-            if any(j in nodes.holes and (values[nodes.holes[j]] == 0).any() for j in causes):
+            # If a column is skipped along with its cause, it says nothing of the cause's value.
+            least = SKIPPED * np.mean(values == 0)
+            if any(
+                j in nodes.holes and np.mean(values[nodes.holes[j]] == 0) > least for j in causes
+            ):
                 self._add_indicator(values, causes, codes)
         self.codes = np.array(codes)
 

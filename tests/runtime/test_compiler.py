@@ -1,4 +1,4 @@
-"""Kernels compile by shortcuts, and must still mean what the same Python means."""
+"""Kernels are optimised and cached in our own way, and must still mean what the same Python means."""
 
 import os
 import subprocess
@@ -19,11 +19,10 @@ def allocate_and_compare(x, count):
     cells[-1, np.uint8(1), -2], table[-count, np.int8(-1)] = count / 2 - x[-4], flags[0]
     strided = cells[:, ::2, 1]
     strided[1, -1] = strided[0, 1] * np.uint64(3) + (np.uint64(2) > -count)
-    # These calls are left to numba.
     return table, flags, cells, np.zeros(2, dtype=np.int8), max(flags[0], flags[-1])
 
 
-def test_shortcuts_agree_with_python():
+def test_a_kernel_agrees_with_python():
     x = np.array([-1.0, 7.0, 0.25, np.nan, np.inf])
     compiled = mgraph.kernel(allocate_and_compare)
     for found, expected in zip(compiled(x, 5), allocate_and_compare(x, 5), strict=True):
