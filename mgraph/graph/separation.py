@@ -5,13 +5,13 @@ descendant in Z. Two nodes are d-separated by Z when Z blocks every path between
 then independent given Z in every law that the DAG can generate.
 """
 
-import bisect
 import itertools
 from collections import deque
 from collections.abc import Callable, Collection, Iterable
 from typing import TypeVar
 
 from mgraph._runtime.errors import MGraphError, as_list, check_known
+from mgraph.graph.extension import extend
 from mgraph.graph.graph import Graph, Node
 
 State = TypeVar("State")
@@ -126,30 +126,16 @@ class Dag(Digraph):
 
 
 def _extension(graph: Graph) -> dict[Node, list[Node]]:
-    """The parents in a DAG that orients the undirected edges (Dor and Tarsi, 1992).
+    """The parents in a DAG that orients the undirected edges.
 
     It adds no collider if that is possible. All such DAGs have the same d-separations.
     """
     for source, target, mark in graph.edges:
         if mark not in ("-->", "---"):
             raise MGraphError(f"d-separation is not defined for {source} {mark} {target}.")
-    remaining = {node: set(graph.neighbours(node)) for node in graph.nodes}
-    children = {node: set(graph.children(node)) for node in graph.nodes}
-
-    def adds_no_collider(sink: Node) -> bool:
-        around = remaining[sink]
-        loose = (other for other in around if graph.mark(sink, other) == "---")
-        return all(around - {other} <= remaining[other] for other in loose)
-
-    parents = {}
-    sinks = sorted((node for node in remaining if not children[node]), key=str)
-    while sinks:
-        sink = next(filter(adds_no_collider, sinks), sinks[0])
-        sinks.remove(sink)
-        parents[sink] = list(remaining.pop(sink))
-        for parent in parents[sink]:
-            remaining[parent].remove(sink)
-            if children[parent] == {sink}:
-                bisect.insort(sinks, parent, key=str)
-            children[parent].discard(sink)
-    return parents
+    names = sorted(graph.nodes, key=str)
+    place = {name: index for index, name in enumerate(names)}
+    steps = [(place[a], place[b]) for a, b, _ in graph.edges]
+    steps += [(place[b], place[a]) for a, b, mark in graph.edges if mark == "---"]
+    parents, _ = extend(len(names), steps)
+    return {name: [names[j] for j in own] for name, own in zip(names, parents, strict=True)}

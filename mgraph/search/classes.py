@@ -5,6 +5,7 @@ import itertools
 import numpy as np
 
 from mgraph._runtime.deadline import in_time
+from mgraph.graph.extension import extend
 from mgraph.graph.knowledge import Constraints
 from mgraph.search.meek import Pattern
 from mgraph.search.orientation import KNOWN
@@ -43,20 +44,9 @@ def as_matrix(pattern: Pattern) -> np.ndarray:
 
 
 def extension(marks: np.ndarray) -> np.ndarray | None:
-    """A DAG with these arrows and no other collider, if there is one (Dor and Tarsi, 1992)."""
-    into = [set(np.flatnonzero(column).tolist()) for column in marks.T]
-    out = [set(np.flatnonzero(row).tolist()) for row in marks]
-    arrows, waiting, left = np.zeros_like(marks), set(range(len(marks))), set(range(len(marks)))
-    while waiting:
-        node = waiting.pop()
-        is_last = out[node] <= into[node] and all(
-            into[node] - {other} <= into[other] | out[other] for other in out[node]
-        )
-        if is_last:
-            arrows[list(into[node]), node] = True
-            for other in into[node]:
-                into[other].discard(node)
-                out[other].discard(node)
-            waiting |= into[node]
-            left.remove(node)
-    return None if left else arrows
+    """A DAG with these arrows and no other collider, if there is one."""
+    parents, is_exact = extend(len(marks), np.argwhere(marks).tolist())
+    arrows = np.zeros_like(marks)
+    for child, own in enumerate(parents):
+        arrows[list(own), child] = True
+    return arrows if is_exact else None

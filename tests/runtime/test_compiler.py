@@ -1,4 +1,4 @@
-"""Kernels are optimised and cached in our own way, and must still mean what the same Python means."""
+"""Kernels have their own optimisation and cache, and must still mean what the Python means."""
 
 import os
 import subprocess
