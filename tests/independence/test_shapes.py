@@ -161,7 +161,7 @@ def test_a_linear_gaussian_table_gets_fishers_z():
 
 def test_the_screen_fits_each_cubic_on_the_rows_of_its_pair():
     data = mgraph.simulate(5, 400, mechanism="mnar", curves=1).data
-    screen = _Screen(take_in(data).table())
+    screen = _Screen(take_in(data).table(), 10**8)
     by_line, beyond = screen._explained(np.arange(5))
     scores = ((data - data.mean()) / data.std(ddof=0)).to_numpy().T
     for i, j in np.argwhere(~np.eye(5, dtype=bool)):
