@@ -11,6 +11,8 @@ from mgraph.table.table import Table
 
 EVIDENCE = 8.0
 """A dummy's chance to miss the rest of its set is below exp(-EVIDENCE) over the candidates."""
+FEW_LEVELS = 12
+"""A column with more levels could keep a few rare dummies apart by chance."""
 
 
 def dummy_sets(table: Table) -> list[tuple[int, ...]]:
@@ -21,7 +23,29 @@ def dummy_sets(table: Table) -> list[tuple[int, ...]]:
     found = exclusive_sets(table, missing_together=True)
     binnings = find_binnings(table, [column for members in found for column in members])
     derived = {one.column for one in binnings if table.columns[one.sources[0]].level_count > 2}
-    return [members for members in found if 2 * len(derived & {*members}) <= len(members)]
+    found = [members for members in found if 2 * len(derived & {*members}) <= len(members)]
+    return [members for members in found if not _are_kept_apart(table, members)]
+
+
+def _are_kept_apart(table: Table, members: Sequence[int]) -> bool:
+    """Whether another column explains why they never meet, as sex does for two cancers."""
+    factor = as_factor(table, members)
+    rows = np.flatnonzero(factor.values < len(members))
+    if len(rows) == factor.count:  # One of them is high in every row.
+        return False
+    which = factor.values[rows].astype(int)
+    for j, other in enumerate(table.columns):
+        if j not in members and other.is_discrete and other.level_count <= FEW_LEVELS:
+            held = other.observed[rows]
+            meets = np.zeros((other.level_count, len(members)), bool)
+            meets[other.codes[rows[held]], which[held]] = True
+            if (
+                2 * held.sum() > len(rows)
+                and meets.any(axis=0).all()
+                and meets.sum(axis=1).max() == 1
+            ):
+                return True
+    return False
 
 
 def exclusive_sets(table: Table, missing_together: bool) -> list[tuple[int, ...]]:
