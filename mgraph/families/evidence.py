@@ -73,14 +73,14 @@ class ObservedTest:
         complete = observed & (nodes.observed[given] | ~nodes.applies[given]).all(axis=0)
         kept = int(complete.sum())
         if 4 < statistic < 2 * (rows - kept) and kept > FEWEST_COMPLETE and used is observed:
-            second = self._find(
-                x, y, given, Cells.where(self.codes, complete, nodes.sampling)
-            ).statistics.clip(0)
-            shortfall = np.sqrt(statistic * kept / rows) - np.sqrt(second[form])
-            if second.max() < special.chdtri(1, 0.01) and shortfall > 2 * np.sqrt(
-                1.1 - kept / rows
-            ):
-                statistic = second.max()
+            second = self._find(x, y, given, Cells.where(self.codes, complete, nodes.sampling))
+            shown, best = second.statistics.clip(0), second.of_best_form
+            shortfall = np.sqrt(statistic * kept / rows) - np.sqrt(shown[form])
+            # A sandwich variance can hide a dependence, so the plain test must show none either.
+            plain = special.chdtrc(best.size, kept / nodes.kish * np.vdot(best, best))
+            is_silent = shown.max() < special.chdtri(1, 0.01) and plain > 0.001
+            if is_silent and shortfall > 2 * np.sqrt(1.1 - kept / rows):
+                statistic = shown.max()
 
         # Deleting rows can tie x and y together. The imputed table undoes that, though its
         # imputed cells overstate whatever is left.
