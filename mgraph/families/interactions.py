@@ -35,7 +35,7 @@ def collider_bonuses(
 ) -> Bonuses:
     """Judge the unshielded triples of a DAG, starting with those of the least connected columns."""
     joined = arrows | arrows.T
-    squares = -np.expm1(-judged.evidence / nodes.rows)
+    squares = judged.squares(nodes.rows)
 
     def is_settled(c: int, a: int, b: int) -> bool:
         """Whether both edges are so strong that the score already shows if they collide."""

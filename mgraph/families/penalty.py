@@ -115,6 +115,10 @@ class Calibration(NamedTuple):
     #: For each pair, the best gain on one degree of freedom.
     evidence: np.ndarray
 
+    def squares(self, rows: int) -> np.ndarray:
+        """For each pair, the squared partial correlation that would give its evidence."""
+        return -np.expm1(-self.evidence / rows)
+
 
 def calibrated(
     score: GaussianScore,

@@ -43,7 +43,6 @@ DRAFT_PENALTY = 0.6
 DRAFT_RESTARTS = 3
 DRAFT_SECONDS, ROUGH_SECONDS, SECONDS = 1.0, 2.0, 5.0
 """The most work for each kind of search, as estimated for one core."""
-STRONG = 8
 BEYOND_DOUBT = 8
 """A draft keeps an edge that gains this many penalties, without the cost of a second look."""
 WORTH_TRYING, FEWEST_CANDIDATES, CANDIDATE_PAIRS = 3.0, 10, 700
@@ -177,9 +176,9 @@ class Learner:
         count = min(max(FEWEST_CANDIDATES, CANDIDATE_PAIRS // len(relevance)), len(relevance))
         tried = relevance >= np.maximum(np.sort(relevance, axis=1)[:, [-count]], WORTH_TRYING)
         # If a direct effect cancels an indirect one, the pair passes for two causes of a collider.
-        strong = (arrows & (judged.evidence > STRONG * judged.penalties)).astype(np.float32)
-        are_spouses = strong @ strong.T > 0
-        tried |= arrows | self.constraints.required | are_spouses & self.allowed
+        squares = judged.squares(self.nodes.rows) * arrows
+        may_cancel = self.nodes.rows * squares @ squares.T > BEYOND_DOUBT * judged.penalties
+        tried |= arrows | self.constraints.required | may_cancel & self.allowed
         return score._replace(
             penalties=np.where(tried | tried.T, judged.penalties, np.inf)
         ), relevance
