@@ -74,9 +74,14 @@ def slices(count: int, work: float, least: int = 1) -> list[slice]:
     return [slice(count * i // pieces, count * (i + 1) // pieces) for i in range(pieces)]
 
 
-def in_parallel(function: Callable[[Item], Output], items: Sequence[Item]) -> list[Output]:
-    """Map on all threads. The caller works too, so a short job never waits for one to wake."""
-    if (run := _run.get()) is None or min(run.threads, len(items)) < 2:
+def in_parallel(
+    function: Callable[[Item], Output], items: Sequence[Item], is_light: bool = False
+) -> list[Output]:
+    """Map on all threads. The caller works too, so a short job never waits for one to wake.
+
+    Work that `is_light` is mostly Python. Threads would only fight over the GIL, so it gets one.
+    """
+    if is_light or (run := _run.get()) is None or min(run.threads, len(items)) < 2:
         return [function(item) for item in items]
     waiting = collections.deque(enumerate(items))
     outputs: dict[int, Output] = {}

@@ -15,7 +15,7 @@ from mgraph.families.terms import Term, design, features, residuals, whitened
 from mgraph.independence.questions import untestable
 from mgraph.table.table import LEAST_OVERLAP
 
-ROWS_PER_FEATURE, MOST_FEATURES, MOST_PRODUCTS = 20, 120, 60
+ROWS_PER_FEATURE, MOST_FEATURES, MOST_PRODUCTS = 20, 72, 36
 SUREST = 0.9
 """A squared correlation counts as no more than this, so that one wild row cannot make an edge."""
 FEWEST_COMPLETE = 50
@@ -52,7 +52,8 @@ class ObservedTest:
             (min(x, y), max(x, y), *sorted({*given} - {-1})) for x, y, *given in questions.tolist()
         ]
         new = [key for key in dict.fromkeys(keys) if key not in self._answers]
-        self._answers.update(zip(new, in_parallel(self._answer, new), strict=True))
+        found = in_parallel(self._answer, new, self.nodes.is_light)
+        self._answers.update(zip(new, found, strict=True))
         answers = untestable(len(questions))
         answers[:] = np.array([self._answers[key] for key in keys], answers.dtype)
         return answers
@@ -160,7 +161,7 @@ def innovations(nodes: Nodes, arrows: np.ndarray, codes: np.ndarray) -> list[np.
         left[:, nodes.applies[child]] = own
         return left
 
-    return in_parallel(of, range(len(nodes)))
+    return in_parallel(of, range(len(nodes)), nodes.is_light)
 
 
 def unexplained_evidence(
@@ -227,7 +228,7 @@ def design_effects(nodes: Nodes, arrows: np.ndarray, codes: np.ndarray) -> np.nd
         by_weights, by_clusters = sampling.effects(lines[j], lines[:j])
         effects[j, :j] = effects[:j, j] = by_weights * by_clusters.clip(1)
 
-    in_parallel(fill, range(1, len(nodes)))
+    in_parallel(fill, range(1, len(nodes)), nodes.is_light)
     return effects.clip(1)
 
 

@@ -52,7 +52,8 @@ class GaussianScore(NamedTuple):
     def cost(self, arrows: np.ndarray) -> float:
         """About how many seconds it takes to score a family like those of this DAG."""
         widths = np.diff(self.starts) @ arrows + self.responses
-        return 2e-6 + 2e-10 * float(np.mean(widths**2 * (self.starts[-1] + 8 * widths)))
+        tried = np.isfinite(self.penalties) @ np.diff(self.starts)
+        return 2e-6 + 3e-10 * float(np.mean(widths**2 * (tried + 8 * widths)))
 
 
 @inner
@@ -71,12 +72,14 @@ def around(score: GaussianScore, child: int, parents: np.ndarray, adds: bool) ->
     if not adds:
         return scores
 
+    # From here on, features are numbered by their place among those that are listed.
+    listed, starts = _worth_trying(starts, penalties, parents, child)
     given = _features_of(starts, parents, nobody, starts[child], own)
-    factor, work, rank = _factor(correlation, given), _workspace(starts), len(given) - own
+    factor, work, rank = _factor(correlation, listed, given), _workspace(starts), len(given) - own
     # What each feature would gain on its own rules out most columns at little cost.
-    explained, shared = np.zeros(len(correlation)), np.zeros(len(correlation))
+    explained, shared = np.zeros(len(listed)), np.zeros(len(listed))
     for k in range(len(given)):
-        for feature in range(len(correlation)):
+        for feature in range(len(listed)):
             square = factor[k, feature] * factor[k, feature]
             explained[feature] += square
             shared[feature] += square * (k >= rank)
@@ -89,7 +92,7 @@ def around(score: GaussianScore, child: int, parents: np.ndarray, adds: bool) ->
             passed += 1
         elif column != child and penalties[column] < SLACK * rough and rank + width <= most:
             left = _left(
-                correlation, factor[:rank], starts[column], width, starts[child], own, work
+                correlation, listed, factor[:rank], starts[column], width, starts[child], own, work
             )
             scores[column] = -rows * left - penalty - penalties[column]
     return scores
@@ -106,24 +109,30 @@ def pair_gains(
     starts, size = score.starts, len(order)
     none: Any = np.int64(0)  # A literal 0 would have the kernels below compiled once more.
     gains, work = np.zeros((2, 2, size, size)), _workspace(score.starts)
-    listed = np.empty(size, np.int64)
+    found, listed = np.empty(size, np.int64), np.empty(starts[size], np.int64)
+    for feature in range(len(listed)):
+        listed[feature] = feature
     for place in range(size):
         b, count = order[place], 0
         for column in range(size):
-            listed[count], count = column, count + arrows[column, b]
-        parents = listed[:count]
+            found[count], count = column, count + arrows[column, b]
+        parents = found[:count]
         correlation = score.correlations[score.row_set[b]]
-        of_all = _factor(correlation, _features_of(starts, parents, size, starts[b], none))
+        of_all = _factor(correlation, listed, _features_of(starts, parents, size, starts[b], none))
         for a in order[:place]:
             factor = of_all
             if arrows[a, b]:
-                factor = _factor(correlation, _features_of(starts, parents, a, starts[b], none))
+                factor = _factor(
+                    correlation, listed, _features_of(starts, parents, a, starts[b], none)
+                )
             for j in range(2):
                 own = starts[b + 1] - starts[b] if j else lines[b]
-                before = _left(correlation, factor, starts[a], none, starts[b], own, work)
+                before = _left(correlation, listed, factor, starts[a], none, starts[b], own, work)
                 for i in range(2):
                     width = starts[a + 1] - starts[a] if i else lines[a]
-                    after = _left(correlation, factor, starts[a], width, starts[b], own, work)
+                    after = _left(
+                        correlation, listed, factor, starts[a], width, starts[b], own, work
+                    )
                     gains[i, j, a, b] = gains[j, i, b, a] = score.rows[b] * (before - after)
     return gains
 
@@ -146,6 +155,22 @@ def _net_penalties(
         penalties[b] -= value * is_parent[a]
         total -= value * (is_parent[a] and is_parent[b])
     return penalties, total
+
+
+@inner
+def _worth_trying(
+    starts: np.ndarray, penalties: np.ndarray, parents: np.ndarray, child: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The features of the family and of each possible parent, and where each column's start."""
+    listed, places = np.empty(starts[len(penalties)], np.int64), np.zeros(len(starts), np.int64)
+    count = passed = 0
+    for column in range(len(penalties)):
+        is_parent = passed < len(parents) and parents[passed] == column
+        if is_parent or column == child or penalties[column] < np.inf:
+            for feature in range(starts[column], starts[column + 1]):
+                listed[count], count = feature, count + 1
+        places[column + 1], passed = count, passed + is_parent
+    return listed[:count], places
 
 
 @inner
@@ -192,13 +217,13 @@ def _left_by_parents(
 
 
 @inner
-def _factor(correlation: np.ndarray, given: np.ndarray) -> np.ndarray:
-    """Every feature's coordinates in an orthonormal basis of the given ones."""
-    factor = np.empty((len(given), len(correlation)))
+def _factor(correlation: np.ndarray, listed: np.ndarray, given: np.ndarray) -> np.ndarray:
+    """Each listed feature's coordinates in an orthonormal basis of those at the `given` places."""
+    factor = np.empty((len(given), len(listed)))
     for rank in range(len(given)):
-        new, source = factor[rank], correlation[given[rank]]
+        new, source = factor[rank], correlation[listed[given[rank]]]
         for feature in range(len(new)):
-            new[feature] = source[feature]
+            new[feature] = source[listed[feature]]
         for k in range(rank):
             earlier, slope = factor[k], factor[k, given[rank]]
             for feature in range(len(new)):
@@ -212,6 +237,7 @@ def _factor(correlation: np.ndarray, given: np.ndarray) -> np.ndarray:
 @leaf
 def _left(
     correlation: np.ndarray,
+    listed: np.ndarray,
     factor: np.ndarray,
     added: int,
     width: int,
@@ -224,7 +250,7 @@ def _left(
         a = added + i if i < width else first + i - width
         for j in range(i + 1):
             b = added + j if j < width else first + j - width
-            shared = correlation[a, b]
+            shared = correlation[listed[a], listed[b]]
             for k in range(len(factor)):
                 shared -= factor[k, a] * factor[k, b]
             work[i, j] = shared

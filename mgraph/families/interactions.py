@@ -59,7 +59,7 @@ def collider_bonuses(
         statistic = 0.0 if should_hurry() else _interaction(nodes, codes, a, b, given)
         return max(statistic - BY_CHANCE, 0) / information[[a, b], c].min()
 
-    values = np.array(in_parallel(bonus, triples))
+    values = np.array(in_parallel(bonus, triples, nodes.is_light))
     kept = np.array(triples, np.int64).reshape(-1, 3)[values > 0]
     starts = np.searchsorted(kept[:, 0], range(len(nodes) + 1))
     return Bonuses(starts, np.ascontiguousarray(kept[:, 1:]), values[values > 0])

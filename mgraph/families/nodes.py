@@ -10,6 +10,8 @@ from mgraph.families.sampling import Sampling
 from mgraph.table.scale import Scale
 from mgraph.table.table import LEAST_OVERLAP
 
+LIGHT = 20_000
+"""Below this many cells in a column's features, threads were measured to gain nothing."""
 LEAST_VARIATION = 3
 """With fewer rows than this away from its commonest value, one row would decide the edges."""
 
@@ -97,6 +99,11 @@ class Nodes:
     @cached_property
     def curves(self) -> np.ndarray:
         return np.array([scale.curve for scale in self.scales])
+
+    @cached_property
+    def is_light(self) -> bool:
+        """Whether a family's arrays are so small that Python takes most of the time."""
+        return bool(self.rows * self.curves.mean() < LIGHT)
 
     @cached_property
     def overlap(self) -> np.ndarray:

@@ -89,7 +89,7 @@ class GraphChain:
             if not should_hurry():
                 family.fit(self.nodes.where_it_applies(family.child, self.codes))
 
-        in_parallel(fit, families)
+        in_parallel(fit, families, self.nodes.is_light)
         children = _children([*families, *self.indicators])
         for family in families:
             if family.child in self.nodes.holes and not should_hurry():

@@ -33,8 +33,7 @@ NEARBY, ELSEWHERE = 4.0, 10.0
 """The χ² at which a further pair enters the model, with a common neighbour and without one."""
 CHAINED_SWEEPS = 2, 4
 BURN_IN, KEPT_SWEEPS = 5, 15
-MOST_DRAFTS, DRAFTS_WORK = 5, 10**7
-"""After two drafts, another is made only while drafts times edges times rows stay within this."""
+MOST_DRAFTS = 5
 ROWS_PER_STRATUM = 20
 FEW_MISSING = 0.03
 """If no column lacks more than this share, a graph would add nothing to chained equations."""
@@ -62,13 +61,14 @@ def alternate(
             if should_hurry():
                 break
             last, draft = draft, learner.draft(draws, draft)
-            is_costly = (number + 1) * draft.arrows.sum() * nodes.rows > DRAFTS_WORK
+            is_costly = learner.is_costly(draft.arrows)
             is_last = number == MOST_DRAFTS or (
                 number > 1 and (is_costly or draft.agrees_with(last))
             )
             if is_last and m <= len(draws) and draft.agrees_with(last):
                 return draws[-m:], learner, draft
             count, thin = (m, int(np.clip(KEPT_SWEEPS // m, 1, 3))) if is_last else (2, 2)
+            thin = 1 if is_costly else thin
             step = partial(chain.sweep, _families(learner, draft, chain.table()))
             draws = _tables(chain, step, BURN_IN, count, thin)
             if is_last:
@@ -146,4 +146,4 @@ def _families(learner: Learner, draft: Learned, codes: np.ndarray) -> list[Famil
         ]
         return family_for(j, scales[j], terms, bool(draft.is_tabular[j]))
 
-    return [*filter(None, in_parallel(family_of, range(len(nodes))))]
+    return [*filter(None, in_parallel(family_of, range(len(nodes)), nodes.is_light))]

@@ -43,6 +43,10 @@ DRAFT_PENALTY = 0.6
 DRAFT_RESTARTS = 3
 DRAFT_SECONDS, ROUGH_SECONDS, SECONDS = 1.0, 2.0, 5.0
 """The most work for each kind of search, as estimated for one core."""
+COSTLY = 3e6
+"""Edges times rows."""
+DENSE = 4
+"""Beyond this mean degree a search seldom converges in any time, and gets less in proportion."""
 BEYOND_DOUBT = 8
 """A draft keeps an edge that gains this many penalties, without the cost of a second look."""
 WORTH_TRYING, FEWEST_CANDIDATES, CANDIDATE_PAIRS = 3.0, 10, 700
@@ -110,7 +114,8 @@ class Learner:
         arrows = search(score, self.constraints, last.arrows).arrows
         evidence = self._calibrated(score, arrows, information, DRAFT_PENALTY).evidence
         is_sure = evidence * information > BEYOND_DOUBT * judged.penalty
-        arrows = self._pruned(arrows, self.test_on(draws), judged.penalty, is_sure)
+        if not self.is_costly(arrows):
+            arrows = self._pruned(arrows, self.test_on(draws), judged.penalty, is_sure)
         is_tabular = np.zeros(len(nodes), bool)
         if tables := self._by_tables(draws, arrows, judged.penalty, information, search):
             is_tabular = tables.is_tabular
@@ -128,7 +133,8 @@ class Learner:
         judged = self._calibrated(score, nothing, information, 1.0)
         score, relevance = self._penalised(score, judged, draft.relevance, draft.arrows)
         boss = Boss(score, constraints, np.isfinite(score.penalties))
-        rough = boss.search(self.order_of(draft.arrows), DEFAULT_RESTARTS, 0, ROUGH_SECONDS, True)
+        seconds = ROUGH_SECONDS * _effort(draft.arrows)
+        rough = boss.search(self.order_of(draft.arrows), DEFAULT_RESTARTS, 0, seconds, True)
         information = observed / design_effects(nodes, rough.arrows, draws[-1])
         judged = self._calibrated(score, rough.arrows, information, 1.0)
         score, relevance = self._penalised(score, judged, relevance, rough.arrows)
@@ -137,10 +143,8 @@ class Learner:
 
         def search(score: Score, constraints: Constraints, start: np.ndarray) -> Ordering:
             boss = Boss(score, constraints, np.isfinite(score.penalties))
-            restarts, seconds = (
-                self.restarts or DEFAULT_RESTARTS,
-                math.inf if self.restarts else SECONDS,
-            )
+            restarts = self.restarts or DEFAULT_RESTARTS
+            seconds = math.inf if self.restarts else SECONDS * _effort(start)
             return boss.search(self.order_of(start), restarts, self.seed, seconds, converges=True)
 
         found = search(score, constraints, rough.arrows)
@@ -154,6 +158,10 @@ class Learner:
             in_doubt = doubtful_arrows(tables.score, tables.constraints, tables.found, margin)
             doubtful = np.where(is_tabular, in_doubt, doubtful)
         return Learned(arrows, is_tabular, relevance, doubtful, draft.is_sure, score)
+
+    def is_costly(self, arrows: np.ndarray) -> bool:
+        """Whether a draft is so large that it gets no second look, and fewer turns of imputing."""
+        return bool(arrows.sum() * self.nodes.rows > COSTLY)
 
     def test_on(self, draws: Sequence[np.ndarray]) -> ObservedTest:
         return ObservedTest(self.nodes, draws[-1], self.trusts_imputations)
@@ -237,3 +245,7 @@ class Learner:
         advantage -= edge_penalty(self.nodes) * (by_tables.sum(axis=0) - by_logits.sum(axis=0))
         part = components(by_tables | by_logits)
         return offered & (np.bincount(part, advantage)[part] > 0)
+
+
+def _effort(arrows: np.ndarray) -> float:
+    return min(DENSE * len(arrows) / max(2 * arrows.sum(), 1), 1)

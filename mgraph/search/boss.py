@@ -24,6 +24,8 @@ RESTART_WORK = 5
 """A climb from a random order does about this many times the work of one from a good order."""
 KICK_SECONDS = 1e-4
 """What a kick costs on a small graph, beside the families that it scores."""
+SHORT = 1e-3
+"""A climb that takes fewer seconds than this gains nothing from threads."""
 AGREEMENT = 4
 """A search has converged if this many climbs from random starts reach its best score."""
 
@@ -76,14 +78,17 @@ class Boss:
         for number in range(0, restarts, BATCH):
             if should_hurry():
                 break
-            batch = in_parallel(climb, range(number, min(number + BATCH, restarts)))
+            numbers = range(number, min(number + BATCH, restarts))
+            batch = in_parallel(climb, numbers, per_restart * cost < SHORT)
             climbs = _best_first([*climbs, *batch])[:DEFAULT_RESTARTS]
         if _agree(climbs) or not converges:
             return climbs[0]
         kicks = (budget - (restarts + 1) * per_restart) / per_kick
-        return self._converge(climbs, seed, kicks)
+        return self._converge(climbs, seed, kicks, per_kick * cost < SHORT)
 
-    def _converge(self, climbs: Sequence[Ordering], seed: int, kicks: float) -> Ordering:
+    def _converge(
+        self, climbs: Sequence[Ordering], seed: int, kicks: float, is_light: bool
+    ) -> Ordering:
         """Improve the climbs one by one, until enough of them end at the best score.
 
         Each is kicked out of its local optimum, by reversing one arrow after another and climbing
@@ -99,7 +104,7 @@ class Boss:
                 if any(abs(end.score - best.score) < TIE for end in ends):
                     break
                 batch = [*zip(untried[:BATCH], rng.spawn(BATCH), strict=False)]
-                top = _best_first(in_parallel(partial(self._kicked, best), batch))[0]
+                top = _best_first(in_parallel(partial(self._kicked, best), batch, is_light))[0]
                 untried, kicks = untried[BATCH:], kicks - len(batch)
                 if top.score > best.score + TIE:
                     waiting = _unlike(top.arrows, best.arrows)
