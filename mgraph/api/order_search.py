@@ -121,6 +121,8 @@ def _outcome(
     arrows = reduction.by_column(by_node) | is_one_factor | constraints.required
     scored, ruled_out = arrows | arrows.T, constraints.ruled_out
     untested = ~reduction.by_column(reduction.nodes.judgeable) & ~scored & ~ruled_out
+    apart = ~scored & ~untested  # An untested pair is not a found gap, so it shields its triples.
+    scored &= ~reduction.idle_dummies(by_node, testwise(table, MIXED), ALPHA)
     skeleton = pc.complete_skeleton(constraints, ALPHA, 32, None)
     pairs = skeleton.evidence.pairs
     at_pairs = pairs[:, 0], pairs[:, 1]
@@ -128,7 +130,9 @@ def _outcome(
     # Deleting rows can tie two columns together, so a required edge is judged on the imputed ones.
     on_all_rows = _about_columns(reduction, ObservedTest(test.nodes, test.codes, True))
     skeleton.search(on_all_rows, STAGE, np.flatnonzero(skeleton.required), MAX_SETS)
-    _record_evidence(skeleton, arrows & ~ruled_out, _about_columns(reduction, test), node_of)
+    _record_evidence(
+        skeleton, arrows & scored & ~ruled_out, _about_columns(reduction, test), node_of
+    )
 
     edges = pairs[(scored & ~ruled_out)[at_pairs]]
     pattern = pc.known_pattern(table.names, edges, constraints, skeleton.strength)
@@ -137,8 +141,7 @@ def _outcome(
         computed[list(sources), node] = True
     for source, column in np.argwhere(reduction.by_column(computed) & ~ruled_out).tolist():
         pattern.orient([source], column, np.inf, "a derived column")
-    # An untested pair is not a found gap, so it shields its triples.
-    add_colliders(pattern, arrows, ~scored & ~untested)
+    add_colliders(pattern, arrows, apart)
     doubted = np.argwhere(reduction.by_column(doubtful) & ~constraints.forbidden.T).tolist()
     if in_doubt := [(a, b) for a, b in doubted if a in pattern.parents[b]]:
         for a, b in in_doubt:

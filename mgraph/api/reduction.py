@@ -133,6 +133,25 @@ class Reduction:
                     arrows[parts, child], arrows[node, child] = False, True
         return arrows
 
+    def idle_dummies(self, arrows: np.ndarray, ask: Ask, alpha: float) -> np.ndarray:
+        """Mark the pairs of columns in which a dummy adds nothing to the others of its factor.
+
+        Where one level has no dummy, the columns may be no factor at all, as with being male and
+        being pregnant. So each keeps only the edges that it needs, and the clearest always stays.
+        """
+        idle = np.zeros((len(self.problem.table),) * 2, bool)
+        for parent, child in np.argwhere(arrows).tolist():
+            others = [j for j in np.flatnonzero(arrows[:, child]).tolist() if j != parent]
+            given = [column for j in others for column in self.members[j]]
+            for node, end in ((parent, child), (child, parent)):
+                dummies, (column, *more) = self.members[node], self.members[end]
+                has_reference = 1 < len(dummies) < self.columns[node].level_count
+                if has_reference and not more and child not in self.derived:
+                    questions = [[j, column, *sorted({*dummies} - {j}), *given] for j in dummies]
+                    p = ask(padded(questions))["p"]
+                    idle[dummies, column] = (p > alpha) & (p > p.min())
+        return idle | idle.T
+
     def by_column(self, by_node: np.ndarray) -> np.ndarray:
         """Spread a matrix about nodes over the table's columns."""
         return np.pad(by_node, (0, 1))[np.ix_(self.node_of, self.node_of)]

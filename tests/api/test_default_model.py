@@ -1,5 +1,7 @@
 """Tables that no linear model fits, each with the graph that a bare call must give."""
 
+import itertools
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -77,6 +79,15 @@ def test_dummies_act_as_one_factor(rng, drops_first, imputer):
     assert all(result.graph.is_adjacent("x", dummy) for dummy in data.columns[2:])
     assert "dummy-set" in [note.code for note in result.notes]
     assert result.edges["p_value"].notna().all()
+
+
+def test_a_condition_of_one_sex_does_not_inherit_the_edges_of_sex(rng):
+    is_male, is_chosen = rng.random((2, 3000)) < [[0.5], [0.2]]
+    data = pd.DataFrame({"male": is_male, "pregnant": ~is_male & is_chosen})
+    data["height"] = is_male + rng.normal(size=3000)
+    data["nausea"] = data["pregnant"] + rng.normal(size=3000)
+    chain = ["height", "male", "pregnant", "nausea"]
+    assert discover(data).graph == Graph([(a, b, "---") for a, b in itertools.pairwise(chain)])
 
 
 def test_one_wild_row_makes_no_edge(rng):

@@ -136,7 +136,8 @@ def test_conditions_that_sex_keeps_apart_are_no_dummies(rng):
     is_male, is_ill = rng.random((2, ROWS)) < [[0.5], [0.3]]
     data = pd.DataFrame({"prostate": is_male & is_ill, "pregnant": ~is_male & is_ill})
     assert len(dummy_sets(take_in(data).table())) == 1
-    assert dummy_sets(take_in(data.assign(male=is_male)).table()) == []
+    sex = np.where(is_male, "male", rng.choice(["female", "other"], ROWS))
+    assert dummy_sets(take_in(data.assign(sex=sex)).table()) == []
 
 
 def test_rare_answers_that_never_meet_by_chance_are_no_dummies(rng):
