@@ -1,4 +1,4 @@
-"""The errors of a bare `discover` beyond the paper's protocol: mixed, discrete and real tables."""
+"""The errors of a bare `discover` on real tables with a reference graph, and on noise."""
 
 import argparse
 from pathlib import Path
@@ -9,31 +9,6 @@ import pandas as pd
 import mgraph
 from mgraph.evaluation.peer import causal_learn
 from mgraph.evaluation.simulation import hide_cells
-
-
-def against_testwise(title, cases):
-    errors = [
-        [
-            mgraph.compare_graphs(mgraph.discover(data, missing=m).graph, truth).shd
-            for m in ("auto", "testwise")
-        ]
-        for data, truth in cases
-    ]
-    ours, testwise = np.mean(errors, axis=0)
-    print(f"{title}: SHD {ours:.1f}, TD-PC {testwise:.1f} ({ours / testwise:.2f})", flush=True)
-
-
-def mixed_tables(seeds):
-    drawn = (mgraph.simulate(20, 5000, mechanism="mnar", columns="mixed", seed=s) for s in seeds)
-    against_testwise("mixed", ((one.data, one.cpdag) for one in drawn))
-
-
-def networks(folder, seeds):
-    for name in ("child", "insurance", "alarm"):
-        complete = mgraph.read_table(folder / "networks" / f"{name}.txt")
-        dag = mgraph.read_graph(folder / "networks" / f"{name}.graph.txt")
-        samples = (hide_cells(complete.sample(5000, random_state=s), dag, 1 / 3, s) for s in seeds)
-        against_testwise(name, ((data, mgraph.cpdag(dag)) for data in samples))
 
 
 def sachs(folder, seeds):
@@ -84,7 +59,6 @@ if __name__ == "__main__":
     parser.add_argument("--data", type=Path, required=True, help="the folder of public tables")
     parser.add_argument("--seed", type=int, default=0)
     run = parser.parse_args()
-    for study, count in [(sachs, 10), (causal_learns_table, 10), (networks, 6)]:
+    for study, count in [(sachs, 10), (causal_learns_table, 10)]:
         study(run.data, range(run.seed, run.seed + count))
-    mixed_tables(range(run.seed, run.seed + 20))
     independent_columns(run.data, run.seed)
