@@ -35,7 +35,9 @@ from mgraph.families.terms import Term, choose_terms
 from mgraph.graph.knowledge import Constraints
 from mgraph.search.backward import prune
 from mgraph.search.boss import DEFAULT_RESTARTS, Boss, Ordering
+from mgraph.search.classes import as_matrix, extension, pattern_of
 from mgraph.search.doubts import doubtful_arrows
+from mgraph.search.grow_shrink import TIE
 from mgraph.stats.paths import components, topological_order
 
 DRAFT_PENALTY = 0.6
@@ -145,7 +147,12 @@ class Learner:
             boss = Boss(score, constraints, np.isfinite(score.penalties))
             restarts = self.restarts or DEFAULT_RESTARTS
             seconds = math.inf if self.restarts else SECONDS * _effort(start)
-            return boss.search(self.order_of(start), restarts, self.seed, seconds, converges=True)
+            found = boss.search(self.order_of(start), restarts, self.seed, seconds, converges=True)
+            # Equivalent DAGs tie. Later steps start from one that does not depend on the seed.
+            if (usual := extension(as_matrix(pattern_of(found.arrows, constraints)))) is None:
+                return found
+            same = boss.climb(self.order_of(usual), np.random.default_rng(0))
+            return same if same.score > found.score - TIE else found
 
         found = search(score, constraints, rough.arrows)
         margin = judged.penalty / information.max(where=self.allowed, initial=1e-3)
