@@ -23,7 +23,10 @@ def blocks(page, language):
 
 @pytest.fixture(autouse=True)
 def folder_with_a_cohort_file(tmp_path, monkeypatch):
-    shutil.copy(str(resources.files("mgraph_datasets") / "nhefs.csv"), tmp_path / "cohort.csv")
+    bundled = tmp_path / "datasets" / "mgraph_datasets"
+    bundled.mkdir(parents=True)
+    for copy in (tmp_path / "cohort.csv", bundled / "nhefs.csv"):
+        shutil.copy(str(resources.files("mgraph_datasets") / "nhefs.csv"), copy)
     monkeypatch.chdir(tmp_path)
 
 
