@@ -36,9 +36,10 @@ def test_a_plain_command_imports_no_heavy_library():
 
     if "Compiling" in (names := imported()):  # The compiler has imports of its own.
         names = imported()
-    # Numba itself imports some of SciPy, and so do old versions of scipy.special.
-    line = [sys.executable, "-c", "import sys, scipy.special; print(*sys.modules)"]
-    excused = {n for n in subprocess.check_output(line, text=True).split() if "scipy" in n}
+    # Numba itself imports some of SciPy, as an old scipy.special does. An old typer imports rich.
+    line = [sys.executable, "-c", "import sys, scipy.special, typer; print(*sys.modules)"]
+    theirs = subprocess.check_output(line, text=True).split()
+    excused = {name for name in theirs if name.startswith(("scipy", "rich"))}
     excused |= set() if IS_KNOWN else {"numba.np.linalg", "scipy.linalg", "scipy.sparse"}
     assert not ({*names.split()} - excused) & {*HEAVY.split()}
 
