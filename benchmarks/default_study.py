@@ -59,6 +59,6 @@ if __name__ == "__main__":
     parser.add_argument("--data", type=Path, required=True, help="the folder of public tables")
     parser.add_argument("--seed", type=int, default=0)
     run = parser.parse_args()
-    for study, count in [(sachs, 10), (causal_learns_table, 10)]:
-        study(run.data, range(run.seed, run.seed + count))
+    for study in (sachs, causal_learns_table):
+        study(run.data, range(run.seed, run.seed + 10))
     independent_columns(run.data, run.seed)

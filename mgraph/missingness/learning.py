@@ -46,7 +46,7 @@ DRAFT_RESTARTS = 3
 DRAFT_SECONDS, ROUGH_SECONDS, SECONDS = 1.0, 2.0, 5.0
 """The most work for each kind of search, as estimated for one core."""
 COSTLY = 3e6
-"""Edges times rows."""
+"""A draft is costly if its edges times the table's rows pass this."""
 DENSE = 4
 """Beyond this mean degree a search seldom converges in any time, and gets less in proportion."""
 BEYOND_DOUBT = 8
@@ -255,4 +255,5 @@ class Learner:
 
 
 def _effort(arrows: np.ndarray) -> float:
+    """The share of the usual work that a search gets around this DAG."""
     return min(DENSE * len(arrows) / max(2 * arrows.sum(), 1), 1)
